@@ -1,0 +1,2 @@
+# Lets a program outside this folder include "common/flags.hpp" and its neighbours.
+examples_include = include_directories('.')

@@ -1,0 +1,73 @@
+// Turns a failure on some ranks into the same failure on all, so that none is left waiting.
+#pragma once
+
+#include <concepts>
+#include <exception>
+#include <new>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include <rondo/rondo.hpp>
+
+namespace examples {
+
+/// An error that every rank throws at the same point, with the same message.
+struct shared_error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Collective. Returns the root's text on every rank.
+std::string text_from(rondo::communicator auto& comm, std::string text, int root) {
+  auto length = text.size();
+  rondo::broadcast(comm, length, root);
+  text.resize(length);
+  rondo::broadcast(comm, text, root);
+  return text;
+}
+
+/// Collective. If any rank has a failure, all throw `shared_error` with the lowest such rank's.
+void share_failure(rondo::communicator auto& comm, const std::optional<std::string>& failure) {
+  const int failed = rondo::allreduce(comm, failure ? 1 : 0, rondo::sum);
+  if (failed == 0) return;
+  const int first = rondo::allreduce(comm, failure ? comm.rank() : comm.size(), rondo::min);
+  const std::string where = failed < comm.size() ? " (on rank " + std::to_string(first) + ")" : "";
+  throw shared_error(text_from(comm, failure.value_or(""), first) + where);
+}
+
+/// Collective. Runs `work`, which must not communicate, and returns its result. If it throws on
+/// any rank, all throw `shared_error`.
+template <std::invocable Work>
+std::invoke_result_t<Work> together(rondo::communicator auto& comm, Work work) {
+  if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
+    std::optional<std::string> failure;
+    try {
+      work();
+    } catch (const std::bad_alloc&) {
+      failure = "not enough memory";
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+    share_failure(comm, failure);
+  } else {
+    std::optional<std::invoke_result_t<Work>> result;
+    together(comm, [&] { result.emplace(work()); });
+    return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): a failure has thrown
+  }
+}
+
+/// Collective. Throws `shared_error` unless all ranks give the same description of their `subject`.
+void require_same(rondo::communicator auto& comm, const std::string& subject,
+                  const std::string& description) {
+  const std::string expected = text_from(comm, description, 0);
+  const int other =
+      rondo::allreduce(comm, description == expected ? comm.size() : comm.rank(), rondo::min);
+  if (other == comm.size()) return;
+  throw shared_error("the ranks have different " + subject + ": rank 0 has " + expected +
+                     "; rank " + std::to_string(other) + " has " +
+                     text_from(comm, description, other));
+}
+
+}  // namespace examples
