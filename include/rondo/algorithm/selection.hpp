@@ -1,0 +1,147 @@
+#pragma once
+
+// Picks how to run a call for which no algorithm was named.
+
+#include <array>
+#include <cstdint>
+#include <limits>
+
+#include "rondo/algorithm/algorithm.hpp"
+#include "rondo/algorithm/bruck.hpp"
+#include "rondo/algorithm/double_binary_tree.hpp"
+#include "rondo/algorithm/halving_doubling.hpp"
+#include "rondo/algorithm/pairwise.hpp"
+#include "rondo/algorithm/recursive_doubling.hpp"
+#include "rondo/algorithm/ring.hpp"
+#include "rondo/algorithm/tree.hpp"
+#include "rondo/core/element.hpp"
+#include "rondo/core/operation.hpp"
+
+namespace rondo::detail {
+
+/// What the ranks of a call can use.
+enum class placement : std::uint8_t {
+  network,   ///< Messages only.
+  one_node,  ///< Shared memory among all of them.
+  nodes,     ///< Shared memory within each of several nodes.
+};
+
+enum class path : std::uint8_t {
+  schedule,     ///< A schedule over the transport.
+  node_whole,   ///< Shared memory: each rank takes all that it needs, after one wait.
+  node_sliced,  ///< Shared memory: each rank reduces a slice for all.
+  two_level,    ///< Shared memory on each node, and a schedule between them.
+};
+
+struct route {
+  path way;
+  const any_schedule* plan = nullptr;
+};
+
+/// A rule holds up to and including its limits.
+struct rule {
+  operation kind;
+  placement where;
+  index bytes;  ///< Of the data or, where each rank has a part, of the largest part.
+  int ranks;
+  route chosen;
+};
+
+inline constexpr index any_bytes = std::numeric_limits<index>::max();
+inline constexpr int any_ranks = std::numeric_limits<int>::max();
+inline constexpr index kib = 1024;
+inline constexpr index mib = 1024 * kib;
+
+template <operation Kind, algorithm A>
+constexpr rule by_schedule(A /*algorithm*/, index bytes = any_bytes, int ranks = any_ranks) {
+  return {Kind, placement::network, bytes, ranks, {path::schedule, &erased_schedule<A, Kind>}};
+}
+
+constexpr rule by_memory(operation kind, path way, index bytes = any_bytes, int ranks = any_ranks) {
+  return {
+      kind, way == path::two_level ? placement::nodes : placement::one_node, bytes, ranks, {way}};
+}
+
+/// The first rule that fits wins. Rules for the network hold in any placement, and each operation
+/// ends with one that has no limits and keeps rank order.
+inline constexpr auto selection_table = [] {
+  using enum operation;
+  using enum path;
+  return std::to_array<rule>({
+      by_memory(allreduce, node_whole, 512),
+      by_memory(allreduce, node_whole, 4 * kib, 8),
+      by_memory(allreduce, node_whole, any_bytes, 2),
+      by_memory(allreduce, node_sliced),
+      by_memory(allreduce, two_level),
+      by_schedule<allreduce>(recursive_doubling{}, 8 * kib),
+      by_schedule<allreduce>(halving_doubling{}, 256 * kib),
+      by_schedule<allreduce>(ring{}, any_bytes, 32),
+      by_schedule<allreduce>(halving_doubling{}, 4 * mib),
+      by_schedule<allreduce>(double_binary_tree{}),
+
+      by_memory(reduce, node_whole, 4 * kib),
+      by_memory(reduce, node_whole, any_bytes, 3),
+      by_memory(reduce, node_sliced),
+      by_memory(reduce, two_level),
+      by_schedule<reduce>(tree{}, 64 * kib),
+      by_schedule<reduce>(tree{}, any_bytes, 3),
+      by_schedule<reduce>(double_binary_tree{}),
+
+      by_memory(broadcast, node_whole),
+      by_memory(broadcast, two_level),
+      by_schedule<broadcast>(tree{}, 64 * kib),
+      by_schedule<broadcast>(tree{}, any_bytes, 3),
+      by_schedule<broadcast>(double_binary_tree{}),
+
+      by_memory(inclusive_scan, node_whole, 4 * kib),
+      by_memory(inclusive_scan, node_whole, any_bytes, 16),
+      by_schedule<inclusive_scan>(recursive_doubling{}),
+      by_memory(exclusive_scan, node_whole, 4 * kib),
+      by_memory(exclusive_scan, node_whole, any_bytes, 16),
+      by_schedule<exclusive_scan>(recursive_doubling{}),
+
+      by_memory(allgather, node_whole),
+      by_schedule<allgather>(bruck{}, 16 * kib),
+      by_schedule<allgather>(ring{}),
+
+      by_memory(reduce_scatter, node_whole),
+      by_schedule<reduce_scatter>(halving_doubling{}, 16 * kib),
+      by_schedule<reduce_scatter>(ring{}),
+      by_schedule<reduce_scatter>(pairwise{}),
+
+      by_memory(alltoall, node_whole),
+      by_schedule<alltoall>(pairwise{}, any_bytes, 7),
+      by_schedule<alltoall>(bruck{}, 256),
+      by_schedule<alltoall>(pairwise{}),
+
+      by_memory(gather, node_whole),
+      by_schedule<gather>(tree{}, 16 * kib),
+      by_schedule<gather>(pairwise{}),
+      by_memory(scatter, node_whole),
+      by_schedule<scatter>(tree{}, 16 * kib),
+      by_schedule<scatter>(pairwise{}),
+
+      by_memory(gatherv, node_whole),
+      by_schedule<gatherv>(pairwise{}),
+      by_memory(scatterv, node_whole),
+      by_schedule<scatterv>(pairwise{}),
+      by_memory(alltoallv, node_whole),
+      by_schedule<alltoallv>(pairwise{}),
+  });
+}();
+
+/// Every argument but `bytes` is the same on all ranks, and so is `bytes` unless the counts are
+/// private; no rule for such an operation looks at it.
+constexpr route select(operation kind, index bytes, int ranks, placement where, bool ordered) {
+  if (!has_private_counts(kind)) kind = traits_of(kind).even;
+  for (const rule& each : selection_table) {
+    if (each.kind != kind || bytes > each.bytes || ranks > each.ranks) continue;
+    if (each.where == placement::network ? !ordered || each.chosen.plan->ordered
+                                         : each.where == where) {
+      return each.chosen;
+    }
+  }
+  return {path::schedule};
+}
+
+}  // namespace rondo::detail

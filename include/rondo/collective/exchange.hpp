@@ -1,0 +1,171 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <new>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rondo/collective/point_to_point.hpp"
+#include "rondo/engine/share.hpp"
+#include "rondo/node/channel.hpp"
+
+namespace rondo {
+
+/// One send or receive of an `exchange`, made by `send_to` or `recv_from`.
+template <memory_space Space = host_space>
+class transfer {
+ public:
+  explicit transfer(const detail::message& item) : item_{item} { shape_.keep(item.data); }
+
+  friend detail::message message_of(const transfer& self) {
+    detail::message item = self.item_;
+    item.data = self.shape_.attach(item.data);
+    return item;
+  }
+
+ private:
+  detail::message item_;
+  detail::kept_shape shape_;
+};
+
+namespace detail {
+
+template <bool Sending, meant_as_data Data>
+auto make_transfer(int peer, std::remove_reference_t<Data>& data) {
+  if constexpr (check_is_data<Data>()) {
+    using space = typename view_of<Data>::space_type;
+    static_assert(check_data<space, mode::persistent, !Sending, Data>());
+    return rondo::transfer<space>{make_message(to_view(data), peer, 0, Sending)};
+  }
+}
+
+/// What one rank sends to another in an exchange, or expects from it.
+struct traffic {
+  index messages = 0;
+  index bytes = 0;
+  std::uint64_t hash = 0;
+
+  void add(const message& item) {
+    ++messages;
+    bytes += item.data.bytes();
+    hash = mix(mix(hash, item.type.code()), item.data.size);
+  }
+};
+
+inline void check_exchange(std::span<const message> items, int size) {
+  for (const message& item : items) {
+    if (item.peer == any_source)
+      refuse("an exchange needs the rank of each sender, not any_source");
+    check_message(item, size);
+  }
+  for (const message& item : items) {
+    for (const message& other : items) {
+      if (&other == &item || item.sending || item.peer == no_rank || other.peer == no_rank)
+        continue;
+      if (overlap(item.data, other.data))
+        refuse("the ", describe(item), " overlaps the ", describe(other));
+    }
+  }
+}
+
+/// Collective: throws on all ranks unless every send has a receive of its type and size.
+inline void agree_on_exchange(driver& engine, std::span<const message> items, const label& where) {
+  std::vector<traffic> sent(to_size(engine.size()));
+  std::vector<traffic> expected(sent.size());
+  objection fault;
+  try {
+    check_exchange(items, engine.size());
+    for (const message& item : items) {
+      if (item.peer != no_rank) (item.sending ? sent : expected)[to_size(item.peer)].add(item);
+    }
+  } catch (const argument_error& refusal) {
+    fault = {std::string{cause_of(refusal)}};
+  }
+  swap_records(engine, operation::alltoall, sent, "exchange", where);
+  for (std::size_t peer = 0; peer < sent.size() && !fault; ++peer) {
+    if (sent[peer].hash == expected[peer].hash) continue;
+    fault = {text("expects ", expected[peer].messages, " messages (", expected[peer].bytes,
+                  " bytes) from rank ", peer, ", which sends ", sent[peer].messages, " (",
+                  sent[peer].bytes, " bytes); each must match in order, type and size"),
+             true};
+  }
+  convene(engine, "exchange", where, std::move(fault));
+}
+
+/// Collective: gives each message within a node a channel, in its sender's part of a new region.
+/// A rank's channels to one peer lie together and in order, so the peer needs only their start.
+inline std::shared_ptr<void> dig_channels(driver& engine, std::span<message> items,
+                                          const label& where) {
+  const topology& ranks = engine.ranks();
+  const auto is_local = [&](const message& item) {
+    return item.peer != no_rank && ranks.is_neighbour(item.peer);
+  };
+  std::vector<index> own(to_size(engine.size()));
+  for (const message& item : items) {
+    if (item.sending && is_local(item)) own[to_size(item.peer)] += channel::bytes_for(item.data);
+  }
+  index bytes = 0;
+  for (index& start : own) bytes += std::exchange(start, bytes);
+  std::vector<index> theirs = own;
+  swap_records(engine, operation::alltoall, theirs, "exchange", where);
+
+  const auto shared = share(engine, bytes, "exchange", where, "it uses messages");
+  if (!shared) return nullptr;
+  for (message& item : items) {
+    if (!is_local(item)) continue;
+    index& next = (item.sending ? own : theirs)[to_size(item.peer)];
+    const int sender = item.sending ? ranks.local_rank : ranks.local_rank_of(item.peer);
+    item.shortcut = reinterpret_cast<channel*>(shared->of(sender) + next);
+    next += channel::bytes_for(item.data);
+  }
+  return shared->memory;
+}
+
+template <memory_space Space>
+persistent make_exchange(driver& owner, const std::vector<rondo::transfer<Space>>& transfers,
+                         const label& where) {
+  std::vector<message> items;
+  for (const auto& each : transfers) items.push_back(message_of(each));
+  agree_on_exchange(owner, items, where);
+  const int tag = owner.next_private_tag();
+  for (message& item : items) item.tag = tag;
+  std::shared_ptr<void> channels;
+  if (Space::host_accessible && owner.node()) {
+    channels = dig_channels(owner, items, where);
+  }
+  launcher<mode::persistent> launch{owner};
+  launch.get().messages = std::move(items);
+  return launch.messages(where, std::move(channels));
+}
+
+}  // namespace detail
+
+/// A send for an `exchange`, to a rank or to `no_rank`.
+template <detail::meant_as_data Data>
+auto send_to(int peer, Data&& data) {
+  return detail::make_transfer<true, Data>(peer, data);
+}
+
+/// A receive for an `exchange`, from a rank or from `no_rank`.
+template <detail::meant_as_data Data>
+auto recv_from(int peer, Data&& data) {
+  return detail::make_transfer<false, Data>(peer, data);
+}
+
+/// A batch of sends and receives that runs many times, through shared memory within a node. Making
+/// it is collective: the k-th send from one rank to another must have the element type and size of
+/// the k-th receive there, or all throw `mismatch_error`. Running it involves only the peers.
+class [[nodiscard]] exchange : public persistent {
+ public:
+  template <communicator Comm>
+  exchange(const Comm& comm, const std::vector<transfer<typename Comm::space_type>>& transfers,
+           const label& where = {})
+      : persistent{detail::make_exchange(engine_of(comm), transfers, where)} {}
+};
+
+}  // namespace rondo

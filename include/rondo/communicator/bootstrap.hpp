@@ -1,0 +1,122 @@
+#pragma once
+
+// What making and splitting a communicator come to on any transport.
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "rondo/core/counts.hpp"
+#include "rondo/engine/arguments.hpp"
+#include "rondo/engine/engine.hpp"
+#include "rondo/engine/launch.hpp"
+#include "rondo/engine/share.hpp"
+
+namespace rondo {
+
+/// As the colour of a split: this rank joins no new communicator, and gets an empty one.
+inline constexpr int no_color = -0x7ffffff3;
+
+namespace detail {
+
+inline objection check_options(const options& settings) {
+  const auto valid = [](std::chrono::duration<double> time) {
+    return !is_nan(time.count()) && time.count() >= 0;
+  };
+  if (!valid(settings.timeout)) return {"options::timeout must be zero or more"};
+  if (!valid(settings.warn_after)) return {"options::warn_after must be zero or more"};
+  if (settings.ranks_per_node < 0) return {"options::ranks_per_node must be zero or more"};
+  return {};
+}
+
+/// Collective: finds the nodes of a new engine and gives each its shared memory. `machine` is a
+/// small number, equal on the ranks that can share memory.
+inline void settle(driver& made, int machine, const sharing& kind, const label& where) {
+  struct introduction {
+    int machine;
+    int shares;
+  };
+  const options& settings = made.settings();
+  const std::string purpose =
+      text("a new communicator with ranks_per_node ", settings.ranks_per_node);
+  convene(made, purpose, where, check_options(settings));
+  std::vector<int> machines;
+  bool shares = made.size() > 1;
+  for (const introduction& each :
+       collect(made, introduction{machine, settings.shared_memory}, purpose, where)) {
+    machines.push_back(each.machine);
+    shares = shares && each.shares != 0;
+  }
+  made.place(topology{machines, made.rank(), settings.ranks_per_node}, kind);
+  const int widest = made.ranks().widest;
+  if (!shares || widest == 1 || !node_runner::fits(ballot_box::ballot_bytes, widest)) return;
+  if (auto slots = share(made, board::bytes_per_rank, made.title(), where,
+                         "all ranks use messages alone, which is slower")) {
+    made.use_node(std::move(*slots));
+  }
+}
+
+/// A rank's share of a split.
+struct division {
+  std::vector<int> members;  ///< The old ranks of the new communicator; none if it is left out.
+  int rank = 0;
+  options settings;
+  int machine = 0;
+};
+
+/// Collective: sorts the ranks by colour and key.
+inline division divide(driver& parent, int color, int key, const label& where) {
+  const bool valid = color >= 0 || color == no_color;
+  convene(
+      parent, "split", where,
+      {valid ? ""
+             : text("colour ", color, " is negative: to leave a rank out, pass rondo::no_color")});
+  const auto choices = collect(parent, std::pair{color, key}, "split", where);
+  division result{.members = {}, .settings = parent.settings(), .machine = parent.ranks().node};
+  if (color == no_color) return result;
+  for (int rank = 0; rank < parent.size(); ++rank) {
+    if (choices[to_size(rank)].first == color) result.members.push_back(rank);
+  }
+  std::ranges::sort(result.members, {},
+                    [&](int rank) { return std::pair{choices[to_size(rank)].second, rank}; });
+  result.rank =
+      static_cast<int>(std::ranges::find(result.members, parent.rank()) - result.members.begin());
+  result.settings.name += text(".", color);
+  // A parent that has fallen back has said so already.
+  result.settings.shared_memory = parent.node() != nullptr;
+  return result;
+}
+
+/// Collective: the colour and key that make a split yield the listed ranks, in the list's order.
+inline std::pair<int, int> choose_subset(driver& parent, const integer_list& ranks,
+                                         const label& where) {
+  std::pair choice{no_color, 0};
+  std::vector<bool> listed(to_size(parent.size()));
+  std::vector<index> shown;
+  std::uint64_t hash = 0;
+  objection fault;
+  for (std::size_t i = 0; i < ranks.size() && !fault; ++i) {
+    const index rank = ranks[i];
+    if (rank < 0 || rank >= parent.size()) {
+      fault = {text(rank, " is not a rank from 0 to ", parent.size() - 1)};
+    } else if (listed[to_size(rank)]) {
+      fault = {text("rank ", rank, " is listed twice")};
+    } else {
+      listed[to_size(rank)] = true;
+    }
+    if (rank == parent.rank()) choice = {0, static_cast<int>(i)};
+    if (shown.size() < 16) shown.push_back(rank);
+    hash = mix(hash, rank);
+  }
+  const std::string rest =
+      shown.size() < ranks.size() ? text(" and more (list ", hash % 1000000007U, ")") : "";
+  convene(parent, text("subset of ranks ", to_text(shown), rest), where, std::move(fault));
+  return choice;
+}
+
+}  // namespace detail
+}  // namespace rondo

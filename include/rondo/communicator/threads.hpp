@@ -1,0 +1,99 @@
+#pragma once
+
+#include <concepts>
+#include <exception>
+#include <memory>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "rondo/communicator/bootstrap.hpp"
+#include "rondo/engine/communicator.hpp"
+#include "rondo/transport/thread_link.hpp"
+
+namespace rondo::threads {
+
+/// Ranks that are threads of one process. `threads::run` makes them.
+class communicator : public detail::communicator_base<detail::thread_link> {
+ public:
+  /// An empty communicator.
+  communicator() = default;
+
+  communicator(detail::thread_link link, options settings, std::shared_ptr<detail::rank_state> home,
+               int machine, const label& where)
+      : communicator_base{std::make_shared<detail::engine<detail::thread_link>>(
+            std::move(link), std::move(settings), std::move(home))} {
+    detail::settle(engine_of(*this), machine, detail::heap_sharing, where);
+  }
+
+  /// Collective: a communicator for each colour, with its ranks in the order of their keys and then
+  /// of their old ranks. A rank that passes `no_color` gets an empty one.
+  [[nodiscard]] communicator split(int color, int key = 0, const label& where = {}) const {
+    using network = detail::thread_link::network;
+    auto& parent = engine_of(*this);
+    detail::division part = detail::divide(parent, color, key, where);
+    std::shared_ptr<network> offices;
+    if (!part.members.empty() && part.rank == 0) {
+      offices = std::make_shared<network>(part.members.size());
+      parent.link().offer(offices);
+    }
+    detail::convene(parent, "split", where);
+    if (!part.members.empty()) offices = parent.link().offered_by(part.members.front());
+    detail::convene(parent, "split", where);
+    parent.link().offer(nullptr);
+    if (part.members.empty()) return {};
+    return {{std::move(offices), part.rank},
+            std::move(part.settings),
+            parent.home(),
+            part.machine,
+            where};
+  }
+
+  /// Collective: a communicator of the listed ranks, in the list's order; the others get an empty
+  /// one. All ranks pass the same list, or all throw `mismatch_error`.
+  [[nodiscard]] communicator subset(const detail::integer_list& ranks,
+                                    const label& where = {}) const {
+    const auto [color, key] = detail::choose_subset(engine_of(*this), ranks, where);
+    return split(color, key, where);
+  }
+};
+
+/// Runs `body(comm)` on `size` threads (at most 4,096), and returns once all have ended. If one
+/// throws, the others' waits throw `transport_error`, and the first exception is rethrown here.
+template <std::invocable<communicator&> Body>
+void run(int size, Body&& body, options settings = {}, const label& where = {}) {
+  if (size < 1 || size > 4096) detail::refuse("threads::run takes 1 to 4096 ranks, not ", size);
+  if (settings.name.empty()) settings.name = "threads";
+  const auto offices = std::make_shared<detail::thread_link::network>(detail::to_size(size));
+  const auto alarm = std::make_shared<detail::alarm>();
+  std::exception_ptr first;
+  const auto attempt = [&](int rank, const auto& action) {
+    const auto report = [&](std::string_view what) {
+      if (alarm->raise(detail::text("rank ", rank, " threw: ", what)))
+        first = std::current_exception();
+    };
+    try {
+      action();
+    } catch (const std::exception& failure) {
+      report(detail::cause_of(failure));
+    } catch (...) {
+      report("an unknown exception");
+    }
+  };
+  const auto live = [&](int rank) {
+    const auto home = std::make_shared<detail::rank_state>(alarm);
+    detail::thread_rank() = home.get();
+    communicator comm{{offices, rank}, settings, home, 0, where};
+    body(comm);
+  };
+
+  std::vector<std::thread> ranks;
+  for (int rank = 0; rank < size && !alarm->cause(); ++rank) {
+    attempt(rank, [&] { ranks.emplace_back([&, rank] { attempt(rank, [&] { live(rank); }); }); });
+  }
+  for (std::thread& rank : ranks) rank.join();
+  if (first) std::rethrow_exception(first);
+}
+
+}  // namespace rondo::threads

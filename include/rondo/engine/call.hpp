@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rondo/algorithm/algorithm.hpp"
+#include "rondo/core/counts.hpp"
+#include "rondo/core/label.hpp"
+#include "rondo/core/task.hpp"
+
+namespace rondo::detail {
+
+/// One rank's collective call as the user made it: unchecked, and without its types. Everything in
+/// it is borrowed.
+struct call {
+  operation kind = operation::barrier;
+  element_type type{};
+  fold reduction = fold::none;
+  bool ordered = false;
+  bool in_place = false;  ///< Whether the input was `rondo::in_place`.
+  bool on_host = true;    ///< Whether the data is in host memory, rather than the transport's.
+  int root = 0;
+  layout input{};
+  layout output{};
+  reducer kernels{};
+  const counts* input_counts = nullptr;
+  const counts* output_counts = nullptr;
+  const std::byte* first_value = nullptr;  ///< Of an exclusive scan.
+  const any_schedule* plan = nullptr;      ///< Null where rondo picks.
+  label where{};
+  std::string_view purpose{};  ///< Names a call that rondo makes for its own ends.
+};
+
+/// Why a rank cannot take part in a call. Every rank gets to hear it.
+struct objection {
+  std::string reason;
+  bool is_mismatch = false;  ///< Whether it takes another rank's call to make this one wrong.
+
+  explicit operator bool() const { return !reason.empty(); }
+};
+
+/// A call that has been checked, ready to run and to run again.
+struct collective {
+  call said;
+  task work;
+  vote own;
+  objection fault;
+
+  /// The shape that ranks agree on. Where counts give the rows, they are negative.
+  index rows = 0;
+  std::span<const index> row_shape;
+  index row_size = 1;
+
+  std::vector<part> input_parts;
+  std::vector<part> output_parts;
+  std::vector<part> sorted_parts;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,185 @@
+#pragma once
+
+// Takes one collective through its phases: the vote, and then either the data or the inquest.
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "rondo/algorithm/selection.hpp"
+#include "rondo/engine/ballot.hpp"
+#include "rondo/engine/call.hpp"
+#include "rondo/engine/inquest.hpp"
+#include "rondo/engine/schedule_runner.hpp"
+#include "rondo/engine/two_level_runner.hpp"
+#include "rondo/node/node_runner.hpp"
+#include "rondo/node/topology.hpp"
+
+namespace rondo::detail {
+
+template <transport Transport>
+class collective_runner {
+ public:
+  explicit collective_runner(Transport& link)
+      : link_{&link},
+        everyone_{link.rank(), link.size()},
+        over_host_{link.host()},
+        over_link_{link},
+        inquest_{over_host_, everyone_} {}
+
+  /// Turns shared memory on. All ranks must do so between the same two collectives.
+  void use_node(const topology& ranks, region memory) {
+    ranks_ = &ranks;
+    node_ = std::make_unique<node_runner>(std::move(memory), ranks.local_rank);
+    placement_ = ranks.nodes() == 1 ? placement::one_node : placement::nodes;
+    if (placement_ == placement::nodes) {
+      two_level_ = std::make_unique<two_level_runner<host_type>>(ranks, *node_, over_host_);
+    }
+  }
+
+  /// Null without shared memory.
+  node_runner* node() const { return node_.get(); }
+
+  /// `subject` must outlive the run.
+  void begin(collective& subject) {
+    subject_ = &subject;
+    phase_ = phase::voting;
+    route_ = subject.fault ? route{path::schedule} : pick();
+    if (placement_ == placement::one_node) {
+      riding_ = route_.way != path::schedule;
+      active_ = stepper::node;
+      return node_->begin(riding_ ? subject.work : nothing_,
+                          riding_ ? route_.way : path::node_whole, subject.own);
+    }
+    const call& said = subject.said;
+    riding_ = !subject.fault && !said.plan && said.on_host && keeps_order() &&
+              ballot_box::can_carry(subject.work, said.type.alignment);
+    const task& count =
+        ballots_.cast(subject.own, riding_ ? &subject.work : nullptr, everyone_.rank);
+    const any_schedule& flat_count = erased_schedule<recursive_doubling, operation::allreduce>;
+    launch(count, two_level_ ? route{path::two_level} : route{path::schedule, &flat_count}, true);
+  }
+
+  outcome advance() {
+    const outcome result = step();
+    if (result != outcome::finished || phase_ == phase::inquiring) return result;
+    if (phase_ == phase::voting && !after_vote()) return outcome::moved;
+    if (subject_->said.first_value && everyone_.rank == 0) {
+      link_->fill(subject_->work.output.data, subject_->said.first_value);
+    }
+    return outcome::finished;
+  }
+
+  /// Whether the collective that has just finished did so with an error, which `error` then gives.
+  bool refused() const { return phase_ == phase::inquiring; }
+  std::exception_ptr error(std::string_view context) const { return inquest_.error(context); }
+
+  /// The ranks that this one is waiting for directly, in order.
+  std::vector<int> missing_ranks() const {
+    std::vector<int> missing;
+    for (int peer = 0; node_ && peer < ranks_->local_size(); ++peer) {
+      if (!node_->slots().has_arrived(peer)) missing.push_back(ranks_->neighbours[to_size(peer)]);
+    }
+    if (!missing.empty()) return missing;
+    return active_ == stepper::over_link ? over_link_.partners() : over_host_.partners();
+  }
+
+  void abandon() noexcept {
+    if (node_) node_->slots().give_up();
+    over_link_.abandon();
+    if (over_host_.abandon()) return;
+    ballots_.forsake();
+    inquest_.forsake();
+    if (two_level_) two_level_->forsake();
+  }
+
+ private:
+  using host_type = typename Transport::host_type;
+
+  enum class phase : std::uint8_t { voting, moving, inquiring };
+  enum class stepper : std::uint8_t { node, two_level, over_host, over_link, inquest };
+
+  bool keeps_order() const { return !subject_->work.ordered || !ranks_ || ranks_->consecutive; }
+
+  route pick() const {
+    const task& work = subject_->work;
+    if (subject_->said.plan || work.kind == operation::barrier) {
+      return {path::schedule, subject_->said.plan};
+    }
+    const index unit = work.reduction.partial_size;
+    const bool shared =
+        node_ && subject_->said.on_host && keeps_order() && node_runner::fits(unit, ranks_->widest);
+    return select(work.kind, work.longest * unit, everyone_.size,
+                  shared ? placement_ : placement::network, work.ordered);
+  }
+
+  void launch(const task& work, const route& chosen, bool on_host) {
+    if (chosen.way == path::two_level) {
+      active_ = stepper::two_level;
+      two_level_->begin(work);
+    } else if (on_host) {
+      active_ = stepper::over_host;
+      over_host_.begin(work, *chosen.plan, everyone_);
+    } else {
+      active_ = stepper::over_link;
+      over_link_.begin(work, *chosen.plan, everyone_);
+    }
+  }
+
+  outcome step() {
+    switch (active_) {
+      case stepper::node: return node_->advance();
+      case stepper::two_level: return two_level_->advance();
+      case stepper::over_host: return over_host_.advance();
+      case stepper::over_link: return over_link_.advance();
+      case stepper::inquest: break;
+    }
+    return inquest_.advance();
+  }
+
+  /// Starts whatever follows the vote, and returns true if nothing does.
+  bool after_vote() {
+    const bool on_board = placement_ == placement::one_node;
+    const vote& tally = on_board ? node_->tally() : ballots_.tally();
+    if (!tally.carried()) {
+      phase_ = phase::inquiring;
+      active_ = stepper::inquest;
+      inquest_.begin(*subject_, tally);
+      return false;
+    }
+    phase_ = phase::moving;
+    if (riding_ && !on_board) ballots_.deliver(everyone_.rank);
+    task& work = subject_->work;
+    if (riding_ || (work.kind == operation::barrier && !route_.plan)) return true;
+    if (has_private_counts(work.kind)) work.longest = tally.longest;
+    if (work.kind == operation::barrier) {
+      launch(ballots_.cast({}, nullptr, everyone_.rank), route_, true);
+    } else {
+      launch(work, route_, subject_->said.on_host);
+    }
+    return false;
+  }
+
+  Transport* link_;
+  group everyone_;
+  const topology* ranks_ = nullptr;
+  placement placement_ = placement::network;
+  std::unique_ptr<node_runner> node_;
+  schedule_runner<host_type> over_host_;
+  schedule_runner<Transport> over_link_;
+  std::unique_ptr<two_level_runner<host_type>> two_level_;
+  ballot_box ballots_;
+  inquest<host_type> inquest_;
+  task nothing_;  ///< What the node runs when only the vote goes through it.
+
+  collective* subject_ = nullptr;
+  route route_{path::schedule};
+  phase phase_ = phase::voting;
+  stepper active_ = stepper::node;
+  bool riding_ = false;  ///< Whether the data travels with the vote.
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,164 @@
+#pragma once
+
+// Carries one message. Its envelope goes first, with small data enclosed. Larger data follows in
+// pieces under a tag of the courier's own. Those sends are synchronous, so when the last is done
+// the receiver has matched them all and the tag is free again.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <new>
+#include <utility>
+
+#include "rondo/core/pack.hpp"
+#include "rondo/engine/envelope.hpp"
+#include "rondo/engine/job.hpp"
+#include "rondo/transport/transport.hpp"
+
+namespace rondo::detail {
+
+template <transport Transport>
+class courier {
+ public:
+  courier(Transport& link, int stream) : link_{&link}, own_stream_{stream} {}
+
+  job& owner() const { return *owner_; }
+  const message& item() const { return *item_; }
+  bool is_unmatched() const { return unmatched_; }
+
+  void begin(job& owner, const message& item) {
+    owner_ = &owner;
+    item_ = &item;
+    moved_ = 0;
+    count_ = item.data.size;
+    element_size_ = item.data.element_size;
+    peer_ = item.peer;
+    in_flight_ = 0;
+    discarding_ = false;
+    unmatched_ = !item.sending && !item.shortcut;
+    if (item.sending && !item.shortcut) send_envelope();
+  }
+
+  bool accepts(int source, const envelope& head) const {
+    return unmatched_ && (item_->peer == source || item_->peer == any_source) &&
+           (item_->tag == head.tag || (item_->tag == any_tag && head.tag >= 0));
+  }
+
+  /// A message that does not fit is taken all the same, and thrown away, so its sender can go on.
+  void match(int source, envelope& head) {
+    unmatched_ = false;
+    owner_->result = {source, head.tag};
+    peer_ = source;
+    stream_ = head.stream;
+    count_ = head.count;
+    element_size_ = head.type.size;
+    discarding_ = !fits(head);
+    if (discarding_) owner_->error = mismatch(source, head);
+    if (stream_ != 0) return;
+    if (!discarding_) unpack(item_->data, 0, count_, head.contents());
+    moved_ = count_;
+  }
+
+  outcome advance() {
+    if (unmatched_) return outcome::waiting;
+    const index before = moved_;
+    if (channel* shortcut = item_->shortcut) {
+      moved_ = item_->sending ? shortcut->send(item_->data, moved_)
+                              : shortcut->receive(item_->data, moved_);
+    } else {
+      if (in_flight_ > 0 && link_->test(data_round_)) land_piece();
+      if (in_flight_ == 0 && moved_ < count_) start_piece();
+    }
+    if (moved_ == count_ && link_->host().test(envelope_round_)) return outcome::finished;
+    return moved_ == before ? outcome::waiting : outcome::moved;
+  }
+
+  void abandon() noexcept {
+    if (!link_->host().abandon(envelope_round_)) envelope_.forsake();
+    if (!link_->abandon(data_round_)) staged_.forsake();
+  }
+
+ private:
+  using space_type = typename Transport::space_type;
+
+  static constexpr index piece_bytes = index{1024} * 1024;
+
+  void send_envelope() {
+    const layout& data = item_->data;
+    const bool enclosed =
+        data.size == 0 || (space_type::host_accessible && data.bytes() <= envelope::most_enclosed);
+    const std::span<const index> shape = essential(data.shape());
+    stream_ = enclosed ? 0 : own_stream_;
+    auto* head = new (envelope_.reserve(envelope::most_bytes))
+        envelope{envelope::purpose::message,
+                 item_->type,
+                 item_->tag,
+                 stream_,
+                 data.size,
+                 static_cast<int>(shape.size()),
+                 mix(0, shape),
+                 {shape[0], shape.size() > 1 ? shape[1] : 0}};
+    if (enclosed) {
+      pack(head->contents(), data, 0, data.size);
+      moved_ = count_;
+    }
+    const transfer item{direction::send, envelope_.data(),
+                        size_of<envelope> + moved_ * element_size_, peer_, envelope_tag};
+    link_->host().start(envelope_round_, {&item, 1});
+  }
+
+  /// Flat data stands for any shape with as many elements. An exchange has checked its own.
+  bool fits(const envelope& head) const {
+    const std::span<const index> shape = essential(item_->data.shape());
+    return head.type == item_->type && head.count == item_->data.size &&
+           (head.tag < 0 || head.count == 0 || head.rank == 1 || shape.size() == 1 ||
+            head.shape_hash == mix(0, shape));
+  }
+
+  std::exception_ptr mismatch(int source, const envelope& head) const {
+    return std::make_exception_ptr(mismatch_error{
+        text("rank ", link_->rank(), "'s ", describe(*item_), label_text(owner_->where()),
+             " does not fit: rank ", source, " sent ", head.type.name(), "[", head.extents[0],
+             head.rank > 1 ? text(", ", head.extents[1]) : "", head.rank > 2 ? ", ...]" : "]")});
+  }
+
+  bool is_direct() const { return owner_->lendable && item_->data.dense && !discarding_; }
+
+  void start_piece() {
+    in_flight_ = std::min(count_ - moved_, std::max<index>(piece_bytes / element_size_, 1));
+    const index bytes = in_flight_ * element_size_;
+    std::byte* memory = is_direct() ? item_->data.at(moved_) : staged_.reserve(bytes);
+    if (item_->sending && !is_direct()) link_->pack(memory, item_->data, moved_, in_flight_);
+    const transfer item{item_->sending ? direction::synchronous_send : direction::recv, memory,
+                        bytes, peer_, stream_};
+    link_->start(data_round_, {&item, 1});
+  }
+
+  void land_piece() {
+    if (!item_->sending && !is_direct() && !discarding_) {
+      link_->unpack(item_->data, moved_, in_flight_, staged_.data());
+    }
+    moved_ += std::exchange(in_flight_, 0);
+  }
+
+  Transport* link_;
+  int own_stream_;
+  arena<host_space> envelope_;
+  arena<space_type> staged_;
+  typename Transport::host_type::round envelope_round_{};
+  typename Transport::round data_round_{};
+
+  job* owner_ = nullptr;
+  const message* item_ = nullptr;
+  int peer_ = 0;
+  int stream_ = 0;
+  index count_ = 0;
+  index element_size_ = 1;
+  index moved_ = 0;
+  index in_flight_ = 0;
+  bool unmatched_ = false;
+  bool discarding_ = false;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+// Envelopes are the small messages that ranks may receive without having asked for them: the head
+// of each send, and news of a failure. They all share one tag, and rondo matches them itself.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <new>
+#include <string_view>
+
+#include "rondo/core/space.hpp"
+#include "rondo/engine/job.hpp"
+#include "rondo/transport/transport.hpp"
+
+namespace rondo::detail {
+
+inline constexpr int envelope_tag = 1;
+
+struct alignas(cache_line) envelope {
+  enum class purpose : std::uint8_t { message, failure, timeout };
+
+  /// Within the size that both MPIs send without waiting for the receiver.
+  static constexpr index most_bytes = 4032;
+  static constexpr index most_enclosed = most_bytes - cache_line;
+
+  purpose kind = purpose::message;
+  element_type type{};
+  int tag = 0;
+  int stream = 0;   ///< The transport's tag for the data, or zero if the data is enclosed.
+  index count = 0;  ///< Of elements.
+  int rank = 1;     ///< Of the shape, without its leading ones.
+  std::uint64_t shape_hash = 0;
+  std::array<index, 2> extents{};  ///< The first of them, for error messages.
+
+  std::byte* contents() { return reinterpret_cast<std::byte*>(this + 1); }
+};
+static_assert(sizeof(envelope) == cache_line);
+
+/// Takes envelopes off a link, in the order in which each rank sent them.
+template <host_link Link>
+class inbox {
+ public:
+  struct letter {
+    arena<host_space> memory;
+    int source = 0;
+
+    envelope& head() const { return *reinterpret_cast<envelope*>(memory.data()); }
+  };
+  using letters = std::list<letter>;
+
+  explicit inbox(Link& link) : link_{&link} { restock(); }
+
+  /// Moves the next envelope to the end of `into`, if one has arrived.
+  bool fetch(letters& into) {
+    if (!receiving_) {
+      const auto found = link_->probe(envelope_tag);
+      if (!found) return false;
+      if (spare_.empty()) restock();
+      arriving_.splice(arriving_.end(), spare_, spare_.begin());
+      arriving_.back().source = found->peer;
+      const transfer item{
+          direction::recv,
+          arriving_.back().memory.reserve(std::max(found->bytes, envelope::most_bytes)),
+          found->bytes, found->peer, envelope_tag};
+      link_->start(round_, {&item, 1});
+      receiving_ = true;
+    }
+    if (!link_->test(round_)) return false;
+    receiving_ = false;
+    into.splice(into.end(), arriving_);
+    return true;
+  }
+
+  void recycle(letters& from, typename letters::iterator used) {
+    spare_.splice(spare_.begin(), from, used);
+  }
+
+  void abandon() noexcept {
+    if (!link_->abandon(round_)) arriving_.back().memory.forsake();
+  }
+
+ private:
+  /// How many letters wait at once depends on timing, so they are made ahead of need.
+  void restock() {
+    for (int i = 0; i < 4; ++i) spare_.emplace_back().memory.reserve(envelope::most_bytes);
+  }
+
+  Link* link_;
+  typename Link::round round_{};
+  bool receiving_ = false;
+  letters arriving_;
+  letters spare_;
+};
+
+/// Sends an envelope that encloses `words` to every other rank, and waits for none of them.
+template <host_link Link>
+void announce(Link& link, envelope head, std::string_view words) noexcept {
+  arena<host_space> memory;
+  typename Link::round round{};
+  try {
+    head.count = std::min(std::ssize(words), envelope::most_enclosed);
+    auto* sent = new (memory.reserve(envelope::most_bytes)) envelope{head};
+    copy_bytes(sent->contents(), reinterpret_cast<const std::byte*>(words.data()), head.count);
+    for (int peer = 0; peer < link.size(); ++peer) {
+      const transfer item{direction::send, memory.data(), size_of<envelope> + head.count, peer,
+                          envelope_tag};
+      if (peer != link.rank()) link.start(round, {&item, 1});
+    }
+  } catch (
+      ...) {  // NOLINT(bugprone-empty-catch): with the link broken there is no way to tell them
+  }
+  if (!link.abandon(round)) memory.forsake();
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "rondo/engine/call.hpp"
+#include "rondo/engine/report.hpp"
+#include "rondo/node/channel.hpp"
+
+namespace rondo {
+
+// These lie far from the ranks, so that a neighbour computed as -1 is an error and not a wildcard.
+
+/// As a peer: the send or receive does nothing.
+inline constexpr int no_rank = -0x7ffffff0;
+/// As the peer of a receive: takes a message from whichever rank has sent one.
+inline constexpr int any_source = -0x7ffffff1;
+/// As the tag of a receive: takes a message with any tag.
+inline constexpr int any_tag = -0x7ffffff2;
+
+/// Who sent the message that a receive took, and its tag.
+struct status {
+  int source = no_rank;
+  int tag = any_tag;
+};
+
+namespace detail {
+
+/// One send or receive, without its types.
+struct message {
+  layout data;
+  element_type type;
+  int peer = no_rank;
+  int tag = 0;  ///< Negative in an exchange, so that no receive of the user's can take it.
+  bool sending = false;
+  channel* shortcut = nullptr;  ///< Through shared memory, where there is one.
+};
+
+inline std::string describe(const message& item) {
+  const std::string peer = item.peer == any_source ? "any rank" : text("rank ", item.peer);
+  return text(item.sending ? "send of " : "recv of ", item.type.name(), to_text(item.data.shape()),
+              item.sending ? " to " : " from ", peer,
+              item.tag > 0 ? text(" with tag ", item.tag) : "");
+}
+
+/// A copy of a value whose type is known only to the caller. Plain values cost no allocation.
+class kept_value {
+ public:
+  template <std::copy_constructible T>
+  const T* keep(const T& value) {
+    if constexpr (element<T> && alignof(T) <= cache_line) {
+      return new (bytes_.reserve(size_of<T>)) T(value);
+    } else {
+      auto copy = std::make_shared<T>(value);
+      owner_ = copy;
+      return copy.get();
+    }
+  }
+
+  void reset() noexcept { owner_.reset(); }
+
+ private:
+  arena<host_space> bytes_;
+  std::shared_ptr<void> owner_;
+};
+
+/// The second half of a call whose arguments come out of its first.
+struct sequel {
+  sequel() = default;
+  sequel(const sequel&) = delete;
+  sequel& operator=(const sequel&) = delete;
+  virtual ~sequel() = default;
+
+  /// Rewrites the call, or raises an objection to it.
+  virtual void follow(collective& subject) = 0;
+};
+
+/// What a request stands for: a collective, or a batch of messages. Jobs are reused, so that their
+/// storage is too.
+struct job {
+  collective subject;
+  std::vector<message> messages;
+  bool is_collective = true;
+  bool lendable = false;  ///< Whether the transport may be given the user's memory.
+  sequel* continuation = nullptr;
+
+  bool done = true;
+  int unfinished = 0;  ///< Messages.
+  std::exception_ptr error;
+  status result;
+  job* next = nullptr;
+
+  std::vector<kept_shape> shapes;
+  std::string name;
+  kept_value reduction;
+  kept_value first_value;
+
+  const label& where() const { return subject.said.where; }
+
+  /// Copies what the call borrowed from its statement, but for the typed values.
+  void detach() {
+    call& said = subject.said;
+    name = said.where.name();
+    said.where = {name, said.where.where()};
+    shapes.resize(std::max({shapes.size(), messages.size(), std::size_t{2}}));
+    if (is_collective) {
+      shapes[0].adopt(said.input);
+      shapes[1].adopt(said.output);
+    }
+    for (std::size_t i = 0; i < messages.size(); ++i) shapes[i].adopt(messages[i].data);
+  }
+};
+
+}  // namespace detail
+}  // namespace rondo

@@ -1,0 +1,122 @@
+#pragma once
+
+// The three ways to make a call: blocking, as a request, and persistent.
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "rondo/engine/driver.hpp"
+#include "rondo/engine/prepare.hpp"
+#include "rondo/engine/request.hpp"
+
+namespace rondo::detail {
+
+enum class mode : std::uint8_t { blocking, request, persistent };
+
+/// Holds the job of one call from its filling to its start.
+template <mode Mode>
+class launcher {
+ public:
+  explicit launcher(driver& engine) : engine_{&engine} {
+    if constexpr (Mode != mode::blocking) handle_ = job_handle{engine};
+    job& target = get();
+    target.continuation = nullptr;
+    target.messages.clear();
+    target.subject.fault.reason.clear();
+    // A call that may be given up must not lend the user's memory to a transport that keeps it.
+    target.lendable = Mode == mode::blocking && engine.settings().timeout.count() <= 0;
+  }
+
+  job& get() const { return Mode == mode::blocking ? engine_->resident() : *handle_; }
+  call& said() const { return get().subject.said; }
+
+  /// A value that lasts as long as the call does.
+  template <std::copy_constructible T>
+  const T& keep(const T& value, kept_value job::* storage) const {
+    return Mode == mode::blocking ? value : *(get().*storage).keep(value);
+  }
+
+  /// Launches the collective that `said()` now describes.
+  auto collective() {
+    job& target = get();
+    target.is_collective = true;
+    if constexpr (Mode != mode::blocking) target.detach();
+    preparer{target.subject, engine_->rank(), engine_->size()}.run(target.lendable);
+    return go();
+  }
+
+  /// Launches the messages that the job now lists.
+  auto messages(const label& where, std::shared_ptr<void> owned = nullptr) {
+    job& target = get();
+    target.is_collective = false;
+    said().where = where;
+    if constexpr (Mode != mode::blocking) target.detach();
+    if constexpr (Mode == mode::persistent) {
+      return persistent{std::move(handle_), std::move(owned)};
+    } else {
+      return go();
+    }
+  }
+
+ private:
+  auto go() {
+    if constexpr (Mode == mode::blocking) {
+      engine_->run(get());
+    } else if constexpr (Mode == mode::request) {
+      handle_.start();
+      return request{std::move(handle_)};
+    } else {
+      return persistent{std::move(handle_)};
+    }
+  }
+
+  driver* engine_;
+  job_handle handle_;
+};
+
+/// A barrier at which ranks must agree on a purpose, and any of them may object.
+inline void convene(driver& engine, std::string_view purpose, const label& where,
+                    objection fault = {}) {
+  launcher<mode::blocking> launch{engine};
+  launch.said() = {.where = where, .purpose = purpose};
+  launch.get().subject.fault = std::move(fault);
+  launch.collective();
+}
+
+/// An in-place call on rondo's own records, one for each rank, in host memory.
+template <element Record>
+call records_call(operation kind, const tensor_view<Record, 1>& all, std::string_view purpose,
+                  const label& where) {
+  return {.kind = kind,
+          .type = type_of<Record>(),
+          .in_place = true,
+          .output = erase(all),
+          .kernels = {.partial_size = size_of<Record>},
+          .where = where,
+          .purpose = purpose};
+}
+
+/// An in-place allgather or all-to-all of rondo's own records, one for each rank.
+template <element Record>
+void swap_records(driver& engine, operation kind, std::vector<Record>& all,
+                  std::string_view purpose, const label& where) {
+  const auto records = view(all);
+  launcher<mode::blocking> launch{engine};
+  launch.said() = records_call(kind, records, purpose, where);
+  launch.collective();
+}
+
+/// Every rank's record, on every rank.
+template <element Record>
+std::vector<Record> collect(driver& engine, const Record& own, std::string_view purpose,
+                            const label& where) {
+  std::vector<Record> all(to_size(engine.size()), own);
+  swap_records(engine, operation::allgather, all, purpose, where);
+  return all;
+}
+
+}  // namespace rondo::detail

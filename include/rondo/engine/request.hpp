@@ -1,0 +1,184 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <utility>
+
+#include "rondo/engine/driver.hpp"
+#include "rondo/engine/job.hpp"
+#include "rondo/engine/rank_state.hpp"
+
+namespace rondo {
+namespace detail {
+
+/// Owns a job, and keeps its engine alive.
+class job_handle {
+ public:
+  job_handle() = default;
+  explicit job_handle(driver& engine)
+      : engine_{engine.shared_from_this()}, job_{engine.acquire()} {}
+  job_handle(job_handle&&) noexcept = default;
+  job_handle& operator=(job_handle&& other) noexcept {
+    const job_handle replaced{std::move(*this)};
+    engine_ = std::move(other.engine_);
+    job_ = std::move(other.job_);
+    return *this;
+  }
+  ~job_handle() {
+    if (job_) engine_->release(std::move(job_));
+  }
+
+  explicit operator bool() const noexcept { return job_ != nullptr; }
+  job& operator*() const noexcept { return *job_; }
+  job* operator->() const noexcept { return job_.get(); }
+
+  void start() const { engine_->start(*job_); }
+  bool test() const { return !job_ || engine_->test(*job_); }
+  void wait() const {
+    if (job_) engine_->wait(*job_);
+  }
+
+ private:
+  std::shared_ptr<driver> engine_;
+  std::unique_ptr<job> job_;
+};
+
+}  // namespace detail
+
+/// A call under way. Until it has finished, leave its output alone and do not change its input.
+/// Destroying an unfinished request fails its communicator. An empty request counts as finished.
+class [[nodiscard]] request {
+ public:
+  request() = default;
+  explicit request(detail::job_handle started) noexcept : job_{std::move(started)} {}
+
+  /// Advances the call without waiting, and says whether it has finished. Throws as `wait` does.
+  bool test() {
+    return settle([&] { return job_.test(); });
+  }
+
+  /// Waits for the call, and throws what its blocking form would have. The status is a receive's.
+  status wait() {
+    settle([&] {
+      job_.wait();
+      return true;
+    });
+    return status_;
+  }
+
+ private:
+  /// Gives the job back as soon as it has ended, in whichever way.
+  template <std::predicate Attempt>
+  bool settle(const Attempt& attempt) {
+    if (!job_) return true;
+    try {
+      if (!attempt()) return false;
+    } catch (...) {
+      job_ = {};
+      throw;
+    }
+    status_ = job_->result;
+    job_ = {};
+    return true;
+  }
+
+  detail::job_handle job_;
+  status status_;
+};
+
+/// A request for a call that returns something.
+template <std::move_constructible Result>
+class [[nodiscard]] pending {
+ public:
+  /// `started` writes into `result`.
+  pending(std::shared_ptr<Result> result, request started) noexcept
+      : result_{std::move(result)}, request_{std::move(started)} {}
+  pending(pending&&) noexcept = default;
+  pending& operator=(pending&& other) noexcept {
+    request_ = std::move(other.request_);  // The old request ends before its result does.
+    result_ = std::move(other.result_);
+    return *this;
+  }
+  ~pending() = default;
+
+  /// As `request::test`.
+  bool test() {
+    try {
+      return request_.test();
+    } catch (...) {
+      result_.reset();
+      throw;
+    }
+  }
+
+  /// Waits for the call and returns its result, which can be taken once.
+  [[nodiscard]] Result wait() {
+    const std::shared_ptr<Result> result = std::move(result_);
+    if (!result) detail::refuse("this request has already given its result or its error");
+    request_.wait();
+    return std::move(*result);
+  }
+
+ private:
+  std::shared_ptr<Result> result_;
+  request request_;
+};
+
+/// A call that is set up once and started many times, on the same buffers.
+class [[nodiscard]] persistent {
+ public:
+  /// `owned` is whatever else the job needs to stay alive.
+  explicit persistent(detail::job_handle prepared, std::shared_ptr<void> owned = nullptr) noexcept
+      : owned_{std::move(owned)}, job_{std::move(prepared)} {}
+  persistent(persistent&&) noexcept = default;
+  persistent& operator=(persistent&& other) noexcept {
+    job_ = std::move(other.job_);  // The old job ends before what it needs does.
+    owned_ = std::move(other.owned_);
+    active_ = other.active_;
+    return *this;
+  }
+  ~persistent() = default;
+
+  /// Starts the call without waiting. Throws `argument_error`, on this rank alone, if `test` or
+  /// `wait` has not yet seen the last start finish.
+  void start() {
+    if (!job_) detail::refuse("this persistent call has been moved from");
+    if (active_) {
+      detail::refuse("the persistent call", detail::label_text(job_->where()),
+                     " is started again before it has finished: wait for it first");
+    }
+    job_.start();
+    active_ = true;
+  }
+
+  /// As `request::test`. It is true between runs.
+  bool test() {
+    if (std::exchange(active_, false)) active_ = !job_.test();
+    return !active_;
+  }
+
+  /// As `request::wait`. It returns at once between runs.
+  void wait() {
+    if (std::exchange(active_, false)) job_.wait();
+  }
+
+  /// Starts the call and waits for it.
+  void run() {
+    start();
+    wait();
+  }
+
+ private:
+  std::shared_ptr<void> owned_;
+  detail::job_handle job_;
+  bool active_ = false;
+};
+
+/// Advances this rank's requests on all its communicators, without waiting. Call it now and then
+/// during long computation. Errors are kept for each request's `test` or `wait`.
+inline void progress() {
+  detail::rank_state* const thread = detail::thread_rank();
+  (thread ? *thread : *detail::process_rank()).help_all_but(nullptr);
+}
+
+}  // namespace rondo

@@ -1,0 +1,263 @@
+#pragma once
+
+// Runs a schedule over a link. Blocks are cut into pieces that bound the scratch, and the schedule
+// runs once for each *segment*, a piece of every block. Segments follow one another a few rounds
+// apart, and all that is due in one tick goes to the link as one batch. Every rank derives the same
+// ticks, so transfers match in order and need no tags.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "rondo/algorithm/algorithm.hpp"
+#include "rondo/core/space.hpp"
+#include "rondo/core/task.hpp"
+#include "rondo/transport/transport.hpp"
+#include "rondo/transport/workbench.hpp"
+
+namespace rondo::detail {
+
+inline constexpr int collective_tag = 0;
+
+/// The ranks that run a schedule. `members` gives the link's rank for each, unless they are alike.
+struct group {
+  int rank = 0;
+  int size = 1;
+  const int* members = nullptr;
+
+  int member(int which) const { return members ? members[which] : which; }
+};
+
+template <data_link Link>
+class schedule_runner {
+ public:
+  explicit schedule_runner(Link& link) : link_{&link}, bench_{link} {}
+
+  /// `work` must outlive the run.
+  void begin(const task& work, const any_schedule& plan, const group& ranks) {
+    task_ = &work;
+    plan_ = &plan;
+    ranks_ = ranks;
+    outline_ = plan.plan(ranks.size);
+    tick_ = 0;
+    ticks_ = 0;
+    in_flight_ = false;
+    if (work.longest > 0 && outline_.rounds > 0) cut();
+  }
+
+  outcome advance() {
+    outcome result = outcome::waiting;
+    while (tick_ < ticks_) {
+      if (!in_flight_) {
+        post();
+        result = outcome::moved;
+      }
+      if (!transfers_.empty() && !link_->test(round_)) return result;
+      land();
+      if (++tick_ < ticks_ && !transfers_.empty()) return outcome::moved;
+    }
+    return outcome::finished;
+  }
+
+  /// The link's ranks that the transfers in flight are with, in order.
+  std::vector<int> partners() const {
+    std::vector<int> peers;
+    for (const transfer& each : transfers_) {
+      const auto at = std::ranges::lower_bound(peers, each.peer);
+      if (at == peers.end() || *at != each.peer) peers.insert(at, each.peer);
+    }
+    return peers;
+  }
+
+  /// Returns whether the link is certainly done with the task's memory.
+  bool abandon() noexcept {
+    if (link_->abandon(round_)) return true;
+    scratch_.forsake();
+    wire_.forsake();
+    return false;
+  }
+
+ private:
+  using space_type = typename Link::space_type;
+
+  /// A piece should still be in the cache when it is reduced.
+  static constexpr index piece_bytes = index{256} * 1024;
+  /// For scratch and staged transfers together.
+  static constexpr index budget_bytes = index{8} * 1024 * 1024;
+  static constexpr index widest_window = 16;
+
+  struct piece {
+    place where;
+    index count;
+    bool lendable;
+  };
+
+  /// A step, and where its blocks land if a receive cannot go straight to them.
+  struct due {
+    schedule::step step;
+    index segment;
+    std::byte* staged;
+  };
+
+  bool cuts_freely() const { return traits_of(task_->kind).input == holds::data; }
+
+  /// Uses only what all ranks have agreed on.
+  void cut() {
+    const index unit = task_->reduction.partial_size;
+    const index scratch_blocks = index{outline_.planes} * outline_.width;
+    const index footprint = std::max<index>(scratch_blocks + outline_.batch, 1);
+    window_ = std::clamp<index>(budget_bytes / (piece_bytes * footprint), 1,
+                                std::min<index>(outline_.rounds, widest_window));
+    const index most =
+        std::max<index>(std::min(piece_bytes, budget_bytes / (window_ * footprint)) / unit, 1);
+    const index block = cuts_freely() ? ceil_div(task_->longest, outline_.blocks) : task_->longest;
+    segments_ = ceil_div(block, most);
+    length_ = ceil_div(block, segments_);
+    stagger_ = ceil_div(outline_.rounds, window_);
+    window_ = std::min(window_, segments_);
+    ticks_ = (segments_ - 1) * stagger_ + outline_.rounds;
+    scratch_.reserve(window_ * scratch_blocks * length_ * unit);
+    wire_bytes_ = window_ * outline_.batch * whole_lines(length_ * unit);
+  }
+
+  piece locate(const schedule::blocks& set, int i, index segment) const {
+    const int block = set.at(i, outline_.blocks);
+    const operand& buffer = set.where == schedule::buffer::output ? task_->output : task_->input;
+    const part range = cuts_freely() ? part{buffer.origin, task_->longest}.piece(
+                                           segment * outline_.blocks + block, length_)
+                                     : buffer.part_of(block).piece(segment, length_);
+    if (set.where != schedule::buffer::scratch)
+      return {buffer.at(range.first), range.count, buffer.lendable};
+    const index unit = task_->reduction.partial_size;
+    const index plane = segment % window_ * outline_.planes + set.plane;
+    const index slot = plane * outline_.width + block % outline_.width;
+    return {
+        {.dense = scratch_.data() + slot * length_ * unit, .element_size = unit, .partial = true},
+        range.count,
+        true};
+  }
+
+  void post() {
+    due_.clear();
+    transfers_.clear();
+    wire_used_ = 0;
+    const index oldest = tick_ < outline_.rounds ? 0 : (tick_ - outline_.rounds) / stagger_ + 1;
+    for (index segment = oldest; segment < segments_ && segment * stagger_ <= tick_; ++segment) {
+      steps_.clear();
+      plan_->round(
+          {ranks_.rank, ranks_.size, task_->root, static_cast<int>(tick_ - segment * stagger_)},
+          steps_);
+      for (const schedule::step& step : steps_.list()) due_.push_back({step, segment, nullptr});
+    }
+    // Receives go first, so that fewer messages arrive unexpected.
+    for (const auto what : {schedule::action::recv, schedule::action::send}) {
+      for (due& each : due_) {
+        if (each.step.what == what) add_transfer(each);
+      }
+    }
+    in_flight_ = true;
+    if (!transfers_.empty()) link_->start(round_, transfers_);
+  }
+
+  /// One message holds all of a step's blocks. If they are not one stretch of memory that the link
+  /// may have, they are staged.
+  void add_transfer(due& each) {
+    const bool sending = each.step.what == schedule::action::send;
+    const schedule::blocks& set = sending ? each.step.left : each.step.to;
+    const bool is_input = set.where == schedule::buffer::input;
+    const index unit = set.where == schedule::buffer::output ? task_->output.data.element_size
+                                                             : task_->reduction.partial_size;
+    const bool overwritten = task_->aliased && task_->kind == operation::alltoall;
+    bool direct = !is_input || (!task_->reduction.widen && !overwritten);
+    std::byte* start = nullptr;
+    index bytes = 0;
+    for (int i = 0; i < set.count; ++i) {
+      const piece next = locate(set, i, each.segment);
+      if (next.count == 0) continue;
+      if (bytes == 0) start = next.where.dense;
+      direct = direct && next.lendable && !next.where.strided && next.where.dense == start + bytes;
+      bytes += next.count * unit;
+    }
+    if (bytes == 0) return;
+    if (!direct) {
+      start = stage(bytes);
+      if (sending) {
+        move_staged(set, each.segment, start, true);
+      } else {
+        each.staged = start;
+      }
+    }
+    transfers_.push_back({sending ? direction::send : direction::recv, start, bytes,
+                          ranks_.member(each.step.peer), collective_tag});
+  }
+
+  std::byte* stage(index bytes) {
+    std::byte* start = wire_.reserve(wire_bytes_) + wire_used_;
+    wire_used_ += whole_lines(bytes);
+    if (wire_used_ > wire_bytes_) {
+      throw error{text(plan_->name, " exceeds its declared batch: run rondo::check on it")};
+    }
+    return start;
+  }
+
+  void move_staged(const schedule::blocks& set, index segment, std::byte* wire, bool sending) {
+    for (int i = 0; i < set.count; ++i) {
+      const piece next = locate(set, i, segment);
+      place staged{.dense = wire, .element_size = next.where.element_size};
+      if (!sending) {
+        bench_.copy(next.where, staged, next.count);
+      } else if (set.where != schedule::buffer::input) {
+        bench_.copy(staged, next.where, next.count);
+      } else {
+        staged = {.dense = wire, .element_size = task_->reduction.partial_size, .partial = true};
+        bench_.reduce(task_->reduction, staged, {&next.where, 1}, next.count, 1);
+      }
+      wire += next.count * staged.element_size;
+    }
+  }
+
+  void land() {
+    in_flight_ = false;
+    for (const due& each : due_) {
+      if (each.staged) move_staged(each.step.to, each.segment, each.staged, false);
+    }
+    for (const auto& [step, segment, staged] : due_) {
+      const bool combining = step.what == schedule::action::combine;
+      for (int i = 0; i < step.to.count && (combining || step.what == schedule::action::copy);
+           ++i) {
+        const piece to = locate(step.to, i, segment);
+        const std::array sources{locate(step.left, i, segment).where,
+                                 combining ? locate(step.right, i, segment).where : place{}};
+        bench_.reduce(task_->reduction, to.where, {sources.data(), combining ? 2U : 1U}, to.count,
+                      task_->contributors);
+      }
+    }
+  }
+
+  Link* link_;
+  workbench<Link> bench_;
+  arena<space_type> scratch_;
+  arena<space_type> wire_;
+  schedule::steps steps_;
+  std::vector<due> due_;
+  std::vector<transfer> transfers_;
+  typename Link::round round_{};
+
+  const task* task_ = nullptr;
+  const any_schedule* plan_ = nullptr;
+  group ranks_;
+  schedule::outline outline_;
+  index length_ = 0;  ///< Elements in a piece.
+  index segments_ = 0;
+  index window_ = 1;   ///< Segments under way at once.
+  index stagger_ = 1;  ///< Ticks from one segment's start to the next's.
+  index ticks_ = 0;
+  index tick_ = 0;
+  index wire_bytes_ = 0;
+  index wire_used_ = 0;
+  bool in_flight_ = false;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,7 @@
+#pragma once
+
+// Views, reductions, collectives, and ranks as MPI processes.
+
+#include "rondo/collective/all.hpp"
+#include "rondo/communicator/mpi.hpp"
+#include "rondo/communicator/mpi_environment.hpp"

@@ -1,0 +1,100 @@
+#pragma once
+
+// The ranks of a node move in steps. In each, a rank fills its slot, publishes it, waits until all
+// have done so, and reads theirs. Slots alternate between two: whoever has seen every rank publish
+// step s knows that they are done reading step s - 1, and may fill that slot again.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "rondo/core/task.hpp"
+#include "rondo/node/region.hpp"
+
+namespace rondo::detail {
+
+/// The first cache line of a slot. A tiny call crosses between cores in this line alone.
+struct alignas(cache_line) notice {
+  /// Only the owner writes it. Its release and acquire publish the rest of the slot.
+  std::atomic<std::uint32_t> step;
+  std::uint32_t buffer;  ///< The shared buffer that holds the owner's input, or zero.
+  vote ballot;
+  std::array<std::byte, 32> payload;
+};
+static_assert(sizeof(notice) == cache_line && std::atomic<std::uint32_t>::is_always_lock_free);
+
+class board {
+ public:
+  /// The room after a slot's notice.
+  static constexpr index capacity = index{256} * 1024;
+  static constexpr index slot_bytes = capacity + page_bytes;
+  static constexpr index bytes_per_rank = 2 * slot_bytes;
+
+  board(region memory, int local_rank)
+      : memory_{std::move(memory)},
+        rank_{local_rank},
+        size_{static_cast<int>(memory_.parts.size())} {}
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// The slot that this rank will publish next.
+  notice& draft() const { return slot(rank_, step_ + 1); }
+  /// A rank's slot in the current step.
+  notice& of(int rank) const { return slot(rank, step_); }
+
+  /// Where a slot keeps a payload of this size.
+  static std::byte* payload(notice& slot, index bytes) {
+    return bytes <= std::ssize(slot.payload) ? slot.payload.data()
+                                             : reinterpret_cast<std::byte*>(&slot + 1);
+  }
+
+  void publish() {
+    draft().step.store(step_ + 1, std::memory_order_release);
+    ++step_;
+    arrived_ = 0;
+  }
+
+  bool has_arrived(int rank) const {
+    return rank == rank_ || of(rank).step.load(std::memory_order_acquire) == step_;
+  }
+
+  bool all_arrived() {
+    while (arrived_ < size_ && has_arrived(arrived_)) ++arrived_;
+    return arrived_ == size_;
+  }
+
+  /// Says that this rank's buffers may change under peers that are reading them in place.
+  void give_up() const noexcept { failure_flag(rank_).store(1, std::memory_order_seq_cst); }
+
+  /// Whether what was just read from this rank's buffers may have been changing.
+  bool gave_up(int rank) const {
+#if !defined(__SANITIZE_THREAD__)  // GCC refuses fences there.
+    std::atomic_thread_fence(std::memory_order_acquire);
+#endif
+    return failure_flag(rank).load(std::memory_order_acquire) != 0;
+  }
+
+ private:
+  std::byte* part_of(int rank) const { return memory_.memory.get() + rank * bytes_per_rank; }
+
+  notice& slot(int rank, std::uint32_t step) const {
+    return *reinterpret_cast<notice*>(part_of(rank) + (step & 1U) * slot_bytes);
+  }
+
+  /// Lies in the unused end of the rank's last page, away from the lines that change.
+  std::atomic<std::uint32_t>& failure_flag(int rank) const {
+    return reinterpret_cast<notice*>(part_of(rank) + bytes_per_rank - cache_line)->step;
+  }
+
+  region memory_;
+  int rank_;
+  int size_;
+  int arrived_ = 0;
+  std::uint32_t step_ = 0;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+
+#include "rondo/core/pack.hpp"
+#include "rondo/core/task.hpp"
+
+namespace rondo::detail {
+
+/// Carries one repeated message between two ranks of a node, through two alternating slots that
+/// follow it in shared memory. Each counter has one writer, and its release hands a slot over.
+class channel {
+ public:
+  /// The shared memory that a channel for this data takes.
+  static index bytes_for(const layout& data) { return size_of<channel> + 2 * slot_bytes(data); }
+
+  /// Moves what it can of the elements from number `done` on, and returns how many are done then.
+  index send(const layout& data, index done) {
+    index next = written_.load(std::memory_order_relaxed);
+    for (; done < data.size && next - taken_.load(std::memory_order_acquire) < 2; ++next) {
+      const index count = std::min(chunk(data), data.size - done);
+      pack(slot(next, data), data, done, count);
+      written_.store(next + 1, std::memory_order_release);
+      done += count;
+    }
+    return done;
+  }
+
+  index receive(const layout& data, index done) {
+    index next = taken_.load(std::memory_order_relaxed);
+    for (; done < data.size && next < written_.load(std::memory_order_acquire); ++next) {
+      const index count = std::min(chunk(data), data.size - done);
+      unpack(data, done, count, slot(next, data));
+      taken_.store(next + 1, std::memory_order_release);
+      done += count;
+    }
+    return done;
+  }
+
+ private:
+  static index chunk(const layout& data) {
+    return std::min(data.size, std::max<index>(65536 / data.element_size, 1));
+  }
+  static index slot_bytes(const layout& data) {
+    return whole_lines(chunk(data) * data.element_size);
+  }
+
+  std::byte* slot(index number, const layout& data) {
+    return reinterpret_cast<std::byte*>(this + 1) + number % 2 * slot_bytes(data);
+  }
+
+  alignas(cache_line) std::atomic<index> written_;
+  alignas(cache_line) std::atomic<index> taken_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+
+#include "rondo/core/pack.hpp"
+#include "rondo/core/reducer.hpp"
+#include "rondo/core/space.hpp"
+
+namespace rondo::detail {
+
+/// The `memory_operations` of ordinary memory.
+struct host_memory {
+  using space_type = host_space;
+
+  /// Three tiles fit in any first-level cache.
+  static constexpr index tile_bytes = 8192;
+
+  static void pack(std::byte* to, const layout& from, index first, index count) {
+    detail::pack(to, from, first, count);
+  }
+  static void unpack(const layout& to, index first, index count, const std::byte* from) {
+    detail::unpack(to, first, count, from);
+  }
+  static void fill(const layout& to, const std::byte* value) {
+    for (index i = 0; i < to.size; ++i) detail::unpack(to, i, 1, value);
+  }
+  static void widen(const reducer& reduction, std::byte* to, const std::byte* from, index count) {
+    reduction.widen(to, from, count);
+  }
+  static void combine(const reducer& reduction, std::byte* to, const std::byte* left,
+                      const std::byte* right, index count) {
+    reduction.combine(to, left, right, count, reduction.state);
+  }
+  static void finish(const reducer& reduction, std::byte* to, std::byte* from, index count,
+                     int contributors) {
+    reduction.finish(to, from, count, contributors);
+  }
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,144 @@
+#pragma once
+
+// Messages between threads. Each rank has a post office, where sends and receives meet; whichever
+// comes second makes the copy.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "rondo/core/error.hpp"
+#include "rondo/transport/host_memory.hpp"
+#include "rondo/transport/transport.hpp"
+
+namespace rondo::detail {
+
+class post_office {
+ public:
+  /// Counts a round's unfinished transfers. Its release and acquire publish the copied data.
+  using counter = std::atomic<int>;
+
+  /// Where the first rank of a split leaves the new offices for the others, between two barriers.
+  std::shared_ptr<std::vector<post_office>> offered;
+
+  /// `item.peer` is the sender, in a send as in a receive.
+  void post(const transfer& item, counter& unfinished) {
+    const std::scoped_lock lock{mutex_};
+    const bool receiving = item.way == direction::recv;
+    std::list<entry>& partners = receiving ? sends_ : receives_;
+    const auto partner = std::ranges::find_if(partners, [&](const entry& each) {
+      return each.item.peer == item.peer && each.item.tag == item.tag;
+    });
+    if (partner == partners.end()) return leave(item, unfinished, receiving ? receives_ : sends_);
+
+    const transfer& other = partner->item;
+    if (other.bytes != item.bytes) {
+      throw transport_error{text("a transfer of ", item.bytes, " bytes met one of ", other.bytes)};
+    }
+    copy_bytes(receiving ? item.data : other.data, receiving ? other.data : item.data, item.bytes);
+    if (partner->unfinished) partner->unfinished->fetch_sub(1, std::memory_order_release);
+    spare_.splice(spare_.begin(), partners, partner);
+  }
+
+  std::optional<arrival> probe(int tag) {
+    const std::scoped_lock lock{mutex_};
+    for (const entry& each : sends_) {
+      if (each.item.tag == tag) return arrival{each.item.peer, each.item.bytes};
+    }
+    return std::nullopt;
+  }
+
+  void withdraw(const counter& unfinished) noexcept {
+    const std::scoped_lock lock{mutex_};
+    for (std::list<entry>* queue : {&sends_, &receives_}) {
+      queue->remove_if([&](const entry& each) { return each.unfinished == &unfinished; });
+    }
+  }
+
+ private:
+  /// A send up to this size is copied, and does not wait for its receive.
+  static constexpr index eager_bytes = 4096;
+
+  struct entry {
+    transfer item{};
+    counter* unfinished = nullptr;
+    std::array<std::byte, eager_bytes> copy{};
+  };
+
+  void leave(const transfer& item, counter& unfinished, std::list<entry>& queue) {
+    // How many entries wait at once depends on timing, so they are made well ahead of need.
+    if (spare_.empty()) spare_.resize(8 + sends_.size() + receives_.size());
+    queue.splice(queue.end(), spare_, spare_.begin());
+    entry& left = queue.back();
+    left.item = item;
+    left.unfinished = nullptr;
+    if (item.way == direction::send && item.bytes <= eager_bytes) {
+      left.item.data = left.copy.data();
+      copy_bytes(left.item.data, item.data, item.bytes);
+    } else {
+      left.unfinished = &unfinished;
+      unfinished.fetch_add(1, std::memory_order_relaxed);
+    }
+  }
+
+  std::mutex mutex_;
+  std::list<entry> sends_;
+  std::list<entry> receives_;
+  std::list<entry> spare_{8};
+};
+
+class thread_link : public host_memory {
+ public:
+  using host_type = thread_link;
+  using round = post_office::counter;
+  using network = std::vector<post_office>;
+
+  thread_link(std::shared_ptr<network> offices, int rank)
+      : offices_{std::move(offices)}, rank_{rank} {}
+
+  int rank() const { return rank_; }
+  int size() const { return static_cast<int>(offices_->size()); }
+  thread_link& host() { return *this; }
+
+  void start(round& unfinished, std::span<const transfer> list) {
+    for (transfer item : list) {
+      const int receiver = item.way == direction::recv ? rank_ : std::exchange(item.peer, rank_);
+      office(receiver).post(item, unfinished);
+    }
+  }
+
+  static bool test(const round& unfinished) {
+    return unfinished.load(std::memory_order_acquire) == 0;
+  }
+
+  bool abandon(round& unfinished) noexcept {
+    if (test(unfinished)) return true;
+    for (post_office& each : *offices_) each.withdraw(unfinished);
+    unfinished = 0;
+    return true;
+  }
+
+  std::optional<arrival> probe(int tag) { return office(rank_).probe(tag); }
+
+  void offer(std::shared_ptr<network> offices) { office(rank_).offered = std::move(offices); }
+  std::shared_ptr<network> offered_by(int rank) { return office(rank).offered; }
+
+  /// Post offices are never reused, so there is nothing to do.
+  static void quarantine() noexcept {}
+
+ private:
+  post_office& office(int rank) { return (*offices_)[to_size(rank)]; }
+
+  std::shared_ptr<network> offices_;
+  int rank_;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "rondo/core/layout.hpp"
+#include "rondo/core/reducer.hpp"
+#include "rondo/core/space.hpp"
+
+namespace rondo::detail {
+
+enum class direction : std::uint8_t {
+  recv,
+  send,              ///< May complete before its receive is posted.
+  synchronous_send,  ///< Completes only once its receive is posted.
+};
+
+/// Transfers between two ranks with the same tag match in order. Both name the same size.
+struct transfer {
+  direction way;
+  std::byte* data;
+  index bytes;
+  int peer;
+  int tag;
+};
+
+/// The largest tag that MPI guarantees.
+inline constexpr int last_tag = 32767;
+
+/// Touches data in one memory space on behalf of the engine, which never does so itself.
+template <class M>
+concept memory_operations = memory_space<typename M::space_type> &&
+                            requires(M& memory, std::byte* dense, const std::byte* host_value,
+                                     const layout& data, const reducer& reduction, index count) {
+                              { M::tile_bytes } -> std::convertible_to<index>;
+                              memory.pack(dense, data, count, count);
+                              memory.unpack(data, count, count, dense);
+                              memory.fill(data, host_value);
+                              memory.widen(reduction, dense, dense, count);
+                              memory.combine(reduction, dense, dense, dense, count);
+                              memory.finish(reduction, dense, dense, count, 1);
+                            };
+
+/// Moves memory of its space between ranks, a round at a time. `abandon` gives up on a round and
+/// returns whether the transport is certainly done with its memory.
+template <class T>
+concept data_link = memory_operations<T> && std::default_initializable<typename T::round> &&
+                    requires(T& link, typename T::round& round, std::span<const transfer> list) {
+                      { link.rank() } -> std::same_as<int>;
+                      { link.size() } -> std::same_as<int>;
+                      link.start(round, list);
+                      { link.test(round) } -> std::same_as<bool>;
+                      { link.abandon(round) } noexcept -> std::same_as<bool>;
+                    };
+
+/// A message that has arrived and has no receive yet.
+struct arrival {
+  int peer;
+  index bytes;
+};
+
+/// A link for host memory that can also look for messages from anyone. `quarantine` says that
+/// messages may be left in flight, which must never reach another communicator.
+template <class L>
+concept host_link = data_link<L> && L::space_type::host_accessible && requires(L& link) {
+  { link.probe(last_tag) } -> std::same_as<std::optional<arrival>>;
+  { link.quarantine() } noexcept;
+};
+
+/// All that the engine needs: a link for the data, and `host()`, a link for agreement and other
+/// talk between the same ranks. A host link is its own.
+template <class T>
+concept transport = data_link<T> && host_link<typename T::host_type> && requires(T& link) {
+  { link.host() } -> std::same_as<typename T::host_type&>;
+};
+
+}  // namespace rondo::detail
