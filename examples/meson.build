@@ -1,2 +1,31 @@
 # Lets a program outside this folder include "common/flags.hpp" and its neighbours.
 examples_include = include_directories('.')
+
+examples_dependencies = []
+examples_found = true
+foreach name : ['CLI11', 'eigen3', 'nlohmann_json', 'zlib']
+  found = dependency(name, include_type: 'system', required: get_option('examples'))
+  examples_dependencies += found
+  examples_found = examples_found and found.found()
+endforeach
+if not examples_found
+  subdir_done()
+endif
+
+examples_dep = declare_dependency(
+  include_directories: examples_include,
+  dependencies: examples_dependencies,
+)
+
+# A square root that may set errno, or a comparison that may trap, keeps Adam from vectorizing.
+examples_arguments = ['-O3', '-fno-math-errno', '-fno-trapping-math']
+if not meson.is_cross_build() and not ' '.join(get_option('cpp_args')).contains('-march=')
+  examples_arguments += meson.get_compiler('cpp').get_supported_arguments('-march=native')
+endif
+
+train_mlp = executable(
+  'train_mlp',
+  'train_mlp.cpp',
+  cpp_args: examples_arguments,
+  dependencies: [examples_dep, rondo_mpi_dep],
+)
