@@ -1,0 +1,118 @@
+// The flags of rondo-bench.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <rondo/mpi.hpp>
+
+#include "common/flags.hpp"
+#include "common/together.hpp"
+#include "selection.hpp"
+#include "settings.hpp"
+
+namespace bench {
+
+struct size_flags {
+  std::string first;
+  std::string last;
+  int factor = 2;
+  std::vector<std::string> list;
+
+  /// An end that is not given gives way to one that is.
+  std::vector<std::int64_t> sizes(std::int64_t usual_first, std::int64_t usual_last) const {
+    std::vector<std::int64_t> result;
+    for (const std::string& each : list) result.push_back(parse_size("--sizes", each));
+    if (!result.empty()) return result;
+
+    std::int64_t low = first.empty() ? usual_first : parse_size("--minbytes", first);
+    const std::int64_t high =
+        last.empty() ? std::max(low, usual_last) : parse_size("--maxbytes", last);
+    if (first.empty()) low = std::min(low, high);
+    if (low > high) refuse("--minbytes ", first, " is more than --maxbytes ", last);
+    for (; low <= high; low = low == 0 ? 1 : low * factor) result.push_back(low);
+    return result;
+  }
+};
+
+inline void add_work_flags(CLI::App& app, wishes& asked, size_flags& range) {
+  const auto add_list = [&](const char* name, std::vector<std::string>& list, std::string help) {
+    if (!list.empty()) help += " (default " + list.front() + ")";
+    return app.add_option(name, list, help)->type_name("LIST")->delimiter(',')->take_all();
+  };
+  add_list("--collective", asked.collectives, names_in(collectives));
+  add_list("--algorithm", asked.algorithms, names_in(algorithms));
+  add_list("-d,--datatype", asked.types, names_in(element_types()));
+  add_list("-o,--op", asked.reductions, names_in(reductions));
+  const auto add_size = [&](const char* name, std::string& size, const char* help) {
+    return app.add_option(name, size, help)->type_name("SIZE");
+  };
+  auto* first = add_size("-b,--minbytes", range.first, "The first size (default 8)");
+  auto* last = add_size("-e,--maxbytes", range.last, "The last size (default 64M)");
+  auto* factor = app.add_option("-f,--stepfactor", range.factor, "Between sizes (default 2)")
+                     ->type_name("N")
+                     ->check(examples::whole_number(2, 1 << 20));
+  add_list("--sizes", range.list, "Instead of -b, -e and -f, as in 8,4K,64M")
+      ->excludes(first, last, factor);
+}
+
+inline void add_method_flags(CLI::App& app, settings& run, int ranks) {
+  const auto add = [&](const char* name, auto& value, int lowest, int highest, const char* help) {
+    app.add_option(name, value, help)
+        ->type_name("N")
+        ->check(examples::whole_number(lowest, highest));
+  };
+  constexpr int most = 1'000'000;
+  add("-n,--iters", run.iterations, 1, most, "Timed calls in a repeat (default: by their time)");
+  add("-w,--warmup_iters", run.warm_ups, 0, most, "Untimed calls before each (default: a quarter)");
+  add("--repeats", run.repeats, 1, most, "The time shown is their median (default 5)");
+  app.add_option_function<int>(
+         "-c,--check", [&](int check) { run.check = check > 0; },
+         "0 checks nothing; any more checks every call (default 1)")
+      ->type_name("N")
+      ->check(examples::whole_number(0));
+  add("-r,--root", run.root, 0, ranks - 1, "The root, where there is one (default 0)");
+  add("--ranks-per-node", run.options.ranks_per_node, 0, most,
+      "rondo treats each machine as nodes of N ranks; MPI does not");
+  app.add_flag_callback(
+      "--no-shared-memory", [&] { run.options.shared_memory = false; },
+      "rondo uses MPI's messages alone");
+  app.add_flag("--in-place", run.in_place, "Both sides use their in-place form");
+  auto* shared = app.add_flag("--shared", run.shared,
+                              "rondo's data is in shared_buffers, and MPI's in ordinary memory");
+  app.add_flag_callback("--no-mpi", [&] { run.with_mpi = false; }, "Time rondo alone");
+  app.add_flag("--scratch", run.scratch, "Measure one call's memory (default size 1G), not time")
+      ->excludes(shared);
+  app.add_option("--json", run.json, "Also write the results here")
+      ->type_name("FILE")
+      ->check(examples::some_path());
+}
+
+/// Collective. Throws on all ranks if any has a bad flag, or if their flags differ.
+inline settings read_command_line(rondo::mpi::communicator& comm, int argc, char** argv) {
+  settings run;
+  wishes asked;
+  size_flags range;
+  CLI::App app("Times rondo's collectives beside MPI's own, and checks every result.");
+  app.option_defaults()->take_last();
+  app.footer(
+      "A LIST has commas. A SIZE is the bytes of the largest buffer, as in 8, 4K, 64M or 1G.");
+  add_work_flags(app, asked, range);
+  add_method_flags(app, run, comm.size());
+  examples::parse_flags(comm, app, argc, argv);
+
+  for (int i = 1; i < argc; ++i) (run.arguments += i > 1 ? " " : "") += argv[i];
+  examples::require_same(comm, "flags", "'" + run.arguments + "'");
+  examples::together(comm, [&] {
+    asked.sizes = run.scratch ? range.sizes(1 << 30, 0) : range.sizes(8, 64 << 20);
+    run.work = select_work(asked, run.in_place, comm.size());
+    if (run.scratch && (run.work.size() > 1 || run.work.front().lengths.size() > 1)) {
+      refuse("--scratch measures one call a run, because a second would reuse the first's memory");
+    }
+  });
+  return run;
+}
+
+}  // namespace bench

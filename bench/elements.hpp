@@ -1,0 +1,51 @@
+// The element types and reductions that can be measured, under nccl-tests' names and rondo's.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include <rondo/mpi.hpp>
+
+namespace bench {
+
+enum class fold : std::uint8_t { sum, product, min, max, mean };
+
+struct reduction_info {
+  std::string_view name;
+  std::string_view alias;
+  fold kind;
+};
+
+inline constexpr auto reductions = std::to_array<reduction_info>({
+    {"sum", "sum", fold::sum},
+    {"product", "prod", fold::product},
+    {"min", "min", fold::min},
+    {"max", "max", fold::max},
+    {"mean", "avg", fold::mean},
+});
+
+struct call;
+
+/// Makes one call on this rank.
+using caller = void (*)(const call&);
+
+/// An element type without its type. Values pass through `double`, which holds all that are used.
+struct type_info {
+  std::string_view name;
+  std::string_view alias;
+  MPI_Datatype mpi;  ///< `MPI_DATATYPE_NULL` where MPI has no such type.
+  std::int64_t size;
+  std::int64_t exact_limit;  ///< Every whole number from 0 to this is exact.
+  bool is_signed;
+  double epsilon;  ///< Zero for integers.
+  void (*store)(double value, std::byte* to);
+  double (*load)(const std::byte* from);
+  caller rondo_move;                                 ///< For collectives that do not reduce.
+  std::array<caller, reductions.size()> rondo_fold;  ///< By `fold`; null where rondo has none.
+};
+
+const std::array<type_info, 10>& element_types();
+
+}  // namespace bench

@@ -1,0 +1,108 @@
+// The results as JSON. The version goes up when a field is removed or changes its meaning.
+#pragma once
+
+#include <cerrno>
+#include <fstream>
+#include <optional>
+#include <span>
+#include <string>
+#include <system_error>
+#include <type_traits>
+
+#include <nlohmann/json.hpp>
+
+#include "result.hpp"
+#include "settings.hpp"
+#include "system.hpp"
+
+namespace bench {
+
+class json_report {
+ public:
+  /// Opens the file at once, so that a bad path does not cost a run.
+  json_report(const system_info& system, const settings& run) : path_{run.json}, file_{path_} {
+    check_file();
+    document_ = {
+        {"format", "rondo-bench"},
+        {"version", 1},
+        {"processor", system.processor},
+        {"mpi", system.mpi},
+        {"compiler", system.compiler},
+        {"ranks", system.ranks},
+        {"machines", system.machines},
+        {"first_rank_cpus", system.first_rank_cpus},
+        {"clock_ns", system.clock_nanoseconds},
+        {"arguments", run.arguments},
+        {"repeats", run.repeats},
+        {"root", run.root},
+        {"in_place", run.in_place},
+        {"shared_buffer", run.shared},
+        {"shared_memory", run.options.shared_memory},
+        {"ranks_per_node", run.options.ranks_per_node},
+        {"series", json::array()},
+    };
+  }
+
+  void add(const series& work, std::span<const row> rows) {
+    json& entry = begin(work);
+    for (const row& each : rows) {
+      entry["rows"].push_back({{"bytes", each.bytes},
+                               {"count", each.count},
+                               {"rondo", describe(each, each.rondo)},
+                               {"mpi", each.mpi ? describe(each, *each.mpi) : json{}},
+                               {"ratio", or_null(each.ratio())}});
+    }
+    const auto summary = summarize(rows);
+    entry["geometric_mean_ratio"] = summary ? json(summary->geometric_mean) : json{};
+    entry["lowest_ratio"] = summary ? json(summary->lowest) : json{};
+  }
+
+  void add(const series& work, const footprint& result) {
+    begin(work)["scratch"] = {
+        {"bytes", result.bytes}, {"growth_bytes", result.growth}, {"wrong", or_null(result.wrong)}};
+  }
+
+  void save() {
+    // A path among the arguments need not be UTF-8.
+    file_ << document_.dump(1, ' ', false, json::error_handler_t::replace) << '\n';
+    file_.close();
+    check_file();
+  }
+
+ private:
+  using json = nlohmann::ordered_json;
+
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  static json or_null(std::optional<T> value) {
+    return value ? json(*value) : json{};
+  }
+
+  static json describe(const row& result, const timing& side) {
+    return {{"time_us", side.median()},
+            {"spread", side.spread()},
+            {"repeats_us", side.microseconds},
+            {"iterations", side.iterations},
+            {"warm_ups", side.warm_ups},
+            {"algbw_gb_s", result.algorithm_bandwidth(side)},
+            {"busbw_gb_s", result.bus_bandwidth(side)},
+            {"wrong", or_null(side.wrong)}};
+  }
+
+  json& begin(const series& work) {
+    return document_["series"].emplace_back(json{{"collective", work.what->name},
+                                                 {"algorithm", work.algorithm->name},
+                                                 {"type", work.type_name()},
+                                                 {"op", work.reduction_name()}});
+  }
+
+  void check_file() const {
+    if (!file_) throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
+  }
+
+  std::string path_;
+  std::ofstream file_;
+  json document_;
+};
+
+}  // namespace bench

@@ -1,0 +1,118 @@
+// What a collective takes from one rank and owes it: the definition that results are held to.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "collectives.hpp"
+
+namespace bench {
+
+/// Elements of the output that combine the inputs of consecutive ranks, or copy one rank's.
+struct stretch {
+  std::int64_t offset;  ///< In the output.
+  std::int64_t count;
+  int first_rank;
+  int ranks;              ///< With none, the elements are zero.
+  std::int64_t position;  ///< In those ranks' inputs.
+};
+
+/// A buffer cut into a part for each rank.
+struct partition {
+  std::vector<int> counts;
+  std::vector<int> offsets;
+
+  int count(int rank) const { return counts[static_cast<std::size_t>(rank)]; }
+  int offset(int rank) const { return offsets[static_cast<std::size_t>(rank)]; }
+};
+
+/// Uneven parts are in the ratio 1 : 2 : ... : ranks, with the smallest `turn` places from the end.
+inline partition cut(int total, int ranks, bool uneven, int turn = 0) {
+  const auto boundary = [&](std::int64_t parts) {
+    const std::int64_t share = total * parts / ranks;
+    return static_cast<int>(uneven ? share * (parts + 1) / (ranks + 1) : share);
+  };
+  partition result;
+  for (int rank = 0, offset = 0; rank < ranks; ++rank) {
+    const int part = (rank + turn) % ranks;
+    result.offsets.push_back(offset);
+    result.counts.push_back(boundary(part + 1) - boundary(part));
+    offset += result.counts.back();
+  }
+  return result;
+}
+
+/// One rank's side of a call, in elements.
+struct layout {
+  int input_count = 0;
+  int output_count = 0;
+  bool in_place = false;  ///< If so, the input lies in the output, at `input_offset`.
+  int input_offset = 0;
+  partition parts;
+  int left = 0;  ///< The neighbours on a ring.
+  int right = 0;
+  std::vector<stretch> expected;
+};
+
+/// `total` is the length of the largest buffer on any rank.
+inline layout lay_out(collective kind, int total, int rank, int ranks, int root, bool in_place) {
+  using enum collective;
+  const bool uneven = kind == gatherv || kind == scatterv || kind == allgatherv ||
+                      kind == alltoallv || kind == reduce_scatterv;
+  layout result;
+  result.input_count = total;
+  result.in_place = in_place || kind == broadcast;
+  // Turning the parts by the rank makes each rank of an alltoallv receive as much as it sends.
+  result.parts = cut(total, ranks, uneven, kind == alltoallv ? rank : 0);
+  result.left = (rank + ranks - 1) % ranks;
+  result.right = (rank + 1) % ranks;
+
+  const partition& parts = result.parts;
+  const auto expect = [&](int count, int first_rank, int sources, int position = 0) {
+    result.expected.push_back({result.output_count, count, first_rank, sources, position});
+    result.output_count += count;
+  };
+  if (rank != root && (kind == reduce || kind == gather || kind == gatherv)) {
+    result.in_place = false;
+    if (kind != reduce) result.input_count = parts.count(rank);
+    return result;
+  }
+  if (rank != root && (kind == broadcast || kind == scatter || kind == scatterv)) {
+    result.input_count = 0;
+  }
+  switch (kind) {
+    case allreduce:
+    case reduce: expect(total, 0, ranks); break;
+    case inclusive_scan: expect(total, 0, rank + 1); break;
+    case exclusive_scan: expect(total, 0, rank); break;
+    case broadcast: expect(total, root, 1); break;
+    case barrier: break;
+    case gather:
+    case gatherv:
+    case allgather:
+    case allgatherv:
+      result.input_count = parts.count(rank);
+      result.input_offset = parts.offset(rank);
+      for (int peer = 0; peer < ranks; ++peer) expect(parts.count(peer), peer, 1);
+      break;
+    case scatter:
+    case scatterv: expect(parts.count(rank), root, 1, parts.offset(rank)); break;
+    case reduce_scatter:
+    case reduce_scatterv: expect(parts.count(rank), 0, ranks, parts.offset(rank)); break;
+    case alltoall:
+    case alltoallv:
+      for (int peer = 0; peer < ranks; ++peer) {
+        expect(parts.count(peer), peer, 1, cut(total, ranks, uneven, peer).offset(rank));
+      }
+      break;
+    case sendrecv: expect(total, result.left, 1); break;
+    case exchange:  // The first half goes right and the second left.
+      expect(total / 2, result.left, 1);
+      expect(total - total / 2, result.right, 1, total / 2);
+      break;
+  }
+  return result;
+}
+
+}  // namespace bench

@@ -1,0 +1,77 @@
+// What was measured, and the figures that follow from it.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace bench {
+
+/// One side at one size.
+struct timing {
+  int iterations = 0;
+  int warm_ups = 0;
+  std::vector<double> microseconds;   ///< A call's mean time, in each repeat.
+  std::optional<std::int64_t> wrong;  ///< Empty if nothing was checked.
+
+  double median() const {
+    std::vector<double> sorted = microseconds;
+    std::ranges::sort(sorted);
+    return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+  }
+
+  /// From the fastest repeat to the slowest, as a fraction of the median.
+  double spread() const {
+    const auto [least, most] = std::ranges::minmax(microseconds);
+    return (most - least) / median();
+  }
+};
+
+struct row {
+  std::int64_t bytes;
+  std::int64_t count;  ///< Elements; for each rank, where the buffer has a part for each.
+  double bus_factor;
+  timing rondo;
+  std::optional<timing> mpi;
+
+  /// In GB/s, with 10^9 bytes to the GB.
+  double algorithm_bandwidth(const timing& of) const {
+    return static_cast<double>(bytes) / of.median() / 1e3;
+  }
+  double bus_bandwidth(const timing& of) const { return algorithm_bandwidth(of) * bus_factor; }
+
+  /// How many times faster rondo is.
+  std::optional<double> ratio() const {
+    if (!mpi) return std::nullopt;
+    return mpi->median() / rondo.median();
+  }
+};
+
+struct ratio_summary {
+  double geometric_mean;
+  double lowest;
+};
+
+inline std::optional<ratio_summary> summarize(std::span<const row> rows) {
+  std::optional<ratio_summary> summary;
+  for (const row& each : rows) {
+    const auto ratio = each.ratio();
+    if (!ratio) return std::nullopt;
+    if (!summary) summary = {1, *ratio};
+    summary->geometric_mean *= std::pow(*ratio, 1 / static_cast<double>(rows.size()));
+    summary->lowest = std::min(summary->lowest, *ratio);
+  }
+  return summary;
+}
+
+/// The memory of one call.
+struct footprint {
+  std::int64_t bytes;
+  std::int64_t growth;  ///< Of peak resident memory beyond the buffers, on the rank with the most.
+  std::optional<std::int64_t> wrong;
+};
+
+}  // namespace bench

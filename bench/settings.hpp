@@ -1,0 +1,48 @@
+// What one run measures, and how.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <rondo/mpi.hpp>
+
+#include "collectives.hpp"
+#include "elements.hpp"
+
+namespace bench {
+
+/// One kind of call, at each of its sizes.
+struct series {
+  const collective_info* what;
+  const algorithm_info* algorithm;
+  schedule plan;
+  const type_info* type;
+  const reduction_info* reduction;  ///< Null for a collective that has none.
+  std::vector<int> lengths;         ///< Of the largest buffer, in elements.
+
+  fold folding() const { return reduction ? reduction->kind : fold::sum; }
+  std::string_view type_name() const {
+    return what->kind == collective::barrier ? "none" : type->name;
+  }
+  std::string_view reduction_name() const { return reduction ? reduction->name : "none"; }
+};
+
+struct settings {
+  std::vector<series> work;
+  std::optional<int> iterations;
+  std::optional<int> warm_ups;
+  int repeats = 5;
+  int root = 0;
+  bool check = true;
+  bool in_place = false;
+  bool shared = false;
+  bool with_mpi = true;
+  bool scratch = false;
+  rondo::options options;
+  std::string json;
+  std::string arguments;
+};
+
+}  // namespace bench

@@ -1,0 +1,101 @@
+// The results as text. As in nccl-tests, every line that is not a result starts with '#'.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iomanip>
+#include <optional>
+#include <ostream>
+#include <span>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "result.hpp"
+#include "settings.hpp"
+#include "system.hpp"
+
+namespace bench {
+
+inline std::string fixed(double value, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return text.str();
+}
+
+inline std::string time_text(double microseconds) {
+  if (microseconds < 10) return fixed(microseconds, 3);
+  return fixed(microseconds, microseconds < 1000 ? 2 : 0);
+}
+
+inline std::string wrong_text(std::optional<std::int64_t> wrong) {
+  return wrong ? std::to_string(*wrong) : "N/A";
+}
+
+inline void print_cells(std::ostream& out, char mark, const std::vector<std::string>& cells) {
+  constexpr std::array widths{10, 10, 8, 7, 9, 6, 7, 7, 6, 9, 6, 6, 7};
+  out << mark;
+  for (std::size_t i = 0; i < cells.size(); ++i) out << ' ' << std::setw(widths.at(i)) << cells[i];
+  out << '\n' << std::flush;
+}
+
+inline void print_preamble(std::ostream& out, const system_info& system, const settings& run) {
+  out << "# rondo-bench " << run.arguments << "\n# " << system.ranks << " rank(s) on "
+      << system.machines << " machine(s), rank 0 on CPUs " << system.first_rank_cpus << " of "
+      << system.processor << "\n# " << system.mpi << ", " << system.compiler << '\n';
+  if (run.scratch) return;
+  out << "# Times are the slowest rank's, and the median of " << run.repeats
+      << " repeat(s). Both sides' include " << fixed(system.clock_nanoseconds, 0)
+      << " ns for the clock.\n# The spread is the range of the repeats. The ratio is MPI's time "
+         "over rondo's.\n";
+}
+
+inline void print_heading(std::ostream& out, const series& work, bool with_mpi) {
+  std::vector<std::string> names{"size",   "count",  "type",  "op",     "time",
+                                 "spread", "algbw",  "busbw", "#wrong", "MPI time",
+                                 "spread", "#wrong", "ratio"};
+  std::vector<std::string> units{"(B)", "(elements)", "", "", "(us)", "(%)", "(GB/s)", "(GB/s)"};
+  if (with_mpi) {
+    units.insert(units.end(), {"", "(us)", "(%)"});
+  } else {
+    names.resize(units.size() + 1);
+  }
+  out << "#\n# " << work.what->name << ", " << work.algorithm->name << '\n';
+  print_cells(out, '#', names);
+  print_cells(out, '#', units);
+}
+
+inline void print_row(std::ostream& out, const series& work, const row& result) {
+  const timing& ours = result.rondo;
+  std::vector<std::string> cells{std::to_string(result.bytes),
+                                 std::to_string(result.count),
+                                 std::string{work.type_name()},
+                                 std::string{work.reduction_name()},
+                                 time_text(ours.median()),
+                                 fixed(100 * ours.spread(), 0),
+                                 fixed(result.algorithm_bandwidth(ours), 2),
+                                 fixed(result.bus_bandwidth(ours), 2),
+                                 wrong_text(ours.wrong)};
+  if (result.mpi) {
+    cells.insert(cells.end(),
+                 {time_text(result.mpi->median()), fixed(100 * result.mpi->spread(), 0),
+                  wrong_text(result.mpi->wrong), fixed(result.ratio().value_or(0), 2)});
+  }
+  print_cells(out, ' ', cells);
+}
+
+inline void print_summary(std::ostream& out, std::span<const row> rows) {
+  const auto summary = summarize(rows);
+  if (!summary || rows.size() < 2) return;
+  out << "# geometric mean of the ratios " << fixed(summary->geometric_mean, 2) << ", lowest "
+      << fixed(summary->lowest, 2) << '\n';
+}
+
+inline void print_footprint(std::ostream& out, const series& work, const footprint& result) {
+  out << "  " << work.what->name << ", " << work.algorithm->name << ", " << result.bytes << " B of "
+      << work.type_name() << ": " << fixed(static_cast<double>(result.growth) / (1 << 20), 1)
+      << " MiB a rank beyond the buffers, " << wrong_text(result.wrong) << " wrong\n";
+}
+
+}  // namespace bench
