@@ -90,7 +90,7 @@ class starting_gate {
     std::atomic<std::int64_t> start;
   };
 
-  static constexpr std::int64_t notice = 1'000;  ///< Time for the news to reach every core.
+  static constexpr std::int64_t notice = 2'000;  ///< Time for the news to reach every core.
   static constexpr std::int64_t spin_time = 5'000;
   static constexpr std::int64_t stall_time = 1'000'000;
 
