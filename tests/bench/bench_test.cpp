@@ -1,0 +1,223 @@
+// Runs rondo-bench as a user would. Nothing here depends on how long a call takes.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "examples/job.hpp"
+#include "support/catch.hpp"
+
+namespace {
+
+using namespace examples::testing;
+using nlohmann::json;
+
+constexpr const char* once = " -n 1 -w 0 --repeats 1";
+
+struct outcome {
+  job_result job;
+  std::string text;
+
+  json report() const { return json::parse(text); }
+};
+
+outcome run_bench(int ranks, const std::string& flags, const char* program = BENCH_PATH) {
+  const scratch_folder folder;
+  auto job = run_job(folder, ranks, quoted(program) + " --json report.json " + flags);
+  const auto path = folder / "report.json";
+  return {std::move(job), fs::exists(path) ? read_file(path) : ""};
+}
+
+json report_of(int ranks, const std::string& flags) {
+  CAPTURE(ranks, flags);
+  const outcome run = run_bench(ranks, flags);
+  check_success(run.job);
+  return run.report();
+}
+
+std::set<std::string> values_of(const json& report, const char* field) {
+  std::set<std::string> values;
+  for (const json& series : report.at("series")) values.insert(series.at(field).get<std::string>());
+  return values;
+}
+
+void check_right(const json& report, const char* side) {
+  REQUIRE(!report.at("series").empty());
+  for (const json& series : report.at("series")) {
+    CAPTURE(side, series.dump());
+    REQUIRE(!series.at("rows").empty());
+    for (const json& row : series.at("rows")) CHECK(row.at(side).at("wrong") == 0);
+  }
+}
+
+void check_near(double value, double expected) {
+  CHECK_THAT(value, Catch::Matchers::WithinRel(expected, 1e-9));
+}
+
+std::vector<int> sizes_of(const std::string& flags) {
+  const json report = report_of(2, flags + once);
+  std::vector<int> sizes;
+  for (const json& row : report.at("series").at(0).at("rows")) sizes.push_back(row.at("bytes"));
+  return sizes;
+}
+
+void check_side(const json& row, const json& side, double bus_factor) {
+  auto repeats = side.at("repeats_us").get<std::vector<double>>();
+  REQUIRE(repeats.size() == 3);
+  std::ranges::sort(repeats);
+  check_near(side.at("time_us"), repeats[1]);
+  check_near(side.at("spread"), (repeats[2] - repeats[0]) / repeats[1]);
+  const double bandwidth = row.at("bytes").get<double>() / repeats[1] / 1e3;
+  check_near(side.at("algbw_gb_s"), bandwidth);
+  check_near(side.at("busbw_gb_s"), bandwidth * bus_factor);
+}
+
+const json& first_row(const json& report) { return report.at("series").at(0).at("rows").at(0); }
+
+}  // namespace
+
+TEST_CASE("every collective and algorithm is right", "[sweep]") {
+  const json report =
+      report_of(3, std::string{"--collective all --algorithm all --sizes 0,8,13K -r 1"} + once);
+  CHECK(values_of(report, "collective").size() == 18);
+  CHECK(values_of(report, "algorithm").size() == 8);
+  check_right(report, "rondo");
+  check_right(report, "mpi");
+}
+
+TEST_CASE("every way to call is right", "[sweep]") {
+  for (const std::string way :
+       {"--in-place", "--shared -o mean", "--no-shared-memory", "--ranks-per-node 2"}) {
+    const json report = report_of(3, way + " --collective all --sizes 13K" + once);
+    CHECK(report.at("in_place") == (way == "--in-place"));
+    CHECK(report.at("shared_buffer") == way.starts_with("--shared"));
+    CHECK(report.at("shared_memory") == (way != "--no-shared-memory"));
+    check_right(report, "rondo");
+    check_right(report, "mpi");
+  }
+  check_right(report_of(1, std::string{"--collective all --sizes 8,5K"} + once), "rondo");
+}
+
+TEST_CASE("every type and reduction is right", "[sweep]") {
+  const json report = report_of(
+      3, std::string{"--collective allreduce,exclusive_scan,alltoallv -d all -o all --sizes 9K "
+                     "--no-mpi"} +
+             once);
+  CHECK(values_of(report, "type").size() == 10);
+  CHECK(values_of(report, "op") ==
+        std::set<std::string>{"sum", "product", "min", "max", "mean", "none"});
+  check_right(report, "rondo");
+}
+
+TEST_CASE("the JSON and the table agree with the repeats", "[report]") {
+  const outcome run =
+      run_bench(3, "--collective allreduce,allgather,broadcast --sizes 24,3K -n 2 --repeats 3");
+  check_success(run.job);
+  const json report = run.report();
+  CHECK(report.at("version") == 1);
+  CHECK(report.at("ranks") == 3);
+  for (const char* field : {"processor", "mpi", "compiler"}) CHECK(report.at(field) != "");
+
+  std::vector<std::string> lines = lines_of(run.job.out);
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
+  REQUIRE(lines.size() == 6);
+  auto line = lines.begin();
+  const std::map<std::string, double> factors{
+      {"allreduce", 4.0 / 3}, {"allgather", 2.0 / 3}, {"broadcast", 1}};
+  for (const json& series : report.at("series")) {
+    double product = 1;
+    for (const json& row : series.at("rows")) {
+      const std::string collective = series.at("collective");
+      check_side(row, row.at("rondo"), factors.at(collective));
+      check_side(row, row.at("mpi"), factors.at(collective));
+      CHECK(row.at("bytes") == row.at("count").get<int>() * (collective == "allgather" ? 12 : 4));
+      const double ratio = row.at("ratio");
+      check_near(ratio * row.at("rondo").at("time_us").get<double>(), row.at("mpi").at("time_us"));
+      product *= ratio;
+      CHECK(std::stoi(*line) == row.at("bytes"));
+      CHECK(std::abs(std::stod(line->substr(line->rfind(' '))) - ratio) < 0.0051);
+      ++line;
+    }
+    check_near(series.at("geometric_mean_ratio"), std::sqrt(product));
+  }
+}
+
+TEST_CASE("a type that MPI lacks has no MPI columns", "[report]") {
+  const outcome run = run_bench(2, "-d half -o avg --sizes 8 --repeats 1");
+  check_success(run.job);
+  const json report = run.report();
+  CHECK(first_row(report).at("rondo").at("iterations") >= 4);
+  CHECK(first_row(report).at("mpi").is_null());
+  CHECK(first_row(report).at("ratio").is_null());
+  CHECK(occurrences(run.job.out, "MPI time") == 0);
+}
+
+TEST_CASE("scratch leaves out the buffers", "[report]") {
+  const json report = report_of(2, "--scratch --sizes 64M");
+  const json& scratch = report.at("series").at(0).at("scratch");
+  CHECK(scratch.at("wrong") == 0);
+  CHECK(scratch.at("growth_bytes") > 0);
+  CHECK(scratch.at("growth_bytes") < 2 * scratch.at("bytes").get<int>());
+}
+
+TEST_CASE("sizes follow the flags", "[flags]") {
+  CHECK(sizes_of("-b 16 -e 1k -f 4") == std::vector{16, 64, 256, 1024});
+  CHECK(sizes_of("-e 40") == std::vector{8, 16, 32});
+  CHECK(sizes_of("--sizes 1M,0,1,2,21 --collective allgather") == std::vector{1 << 20, 0, 8, 16});
+}
+
+TEST_CASE("a bad flag gets one message, and fails every rank", "[flags]") {
+  const std::vector<std::pair<std::string, std::string>> mistakes{
+      {"--colour", "--colour"},
+      {"-b 4X", "expected a size"},
+      {"--sizes 8,-1", "expected a size"},
+      {"--sizes 9999999999G", "too large"},
+      {"--sizes 8G", "more elements than MPI can count"},
+      {"-b 1M -e 1K", "is more than"},
+      {"--sizes 8 -e 1K", "excludes"},
+      {"-f 1", "--stepfactor"},
+      {"-n 0", "--iters"},
+      {"--root 2", "from 0 to 1"},
+      {"--collective allreduc", "not 'allreduc'"},
+      {"--algorithm bruck", "bruck does not serve allreduce"},
+      {"-d int32 -o mean", "mean is not defined on int32"},
+      {"--collective scatter --in-place", "no in-place form"},
+      {"--scratch --algorithm all", "one call a run"},
+      {"--json missing/report.json", "cannot write missing/report.json"},
+      {"-n 1$rank", "different flags"},
+  };
+  for (const auto& [flags, reason] : mistakes) check_failure(run_bench(2, flags).job, reason);
+}
+
+TEST_CASE("MPI's wrong values are counted in every call, and fail nothing", "[checking]") {
+  const outcome run = run_bench(2, "--sizes 9K -n 3 -w 1 --repeats 2", SABOTAGED_BENCH_PATH);
+  check_success(run.job);
+  const json report = run.report();
+  check_right(report, "rondo");
+  constexpr int calls = 1 + 2 * (1 + 3);
+  CHECK(first_row(report).at("mpi").at("wrong") == 2 * calls);
+}
+
+TEST_CASE("a result left over from another call is wrong", "[checking]") {
+  const outcome run =
+      run_bench(2, std::string{"--collective broadcast --sizes 400"} + once, SABOTAGED_BENCH_PATH);
+  const json report = run.report();
+  CHECK(first_row(report).at("mpi").at("wrong") == 2 * 100);
+}
+
+TEST_CASE("rondo's wrong values fail the run", "[checking]") {
+  const std::string flags = std::string{"--no-shared-memory --no-mpi --sizes 64K"} + once;
+  const outcome run = run_bench(2, flags, SABOTAGED_BENCH_PATH);
+  check_failure(run.job, "wrong values");
+  const json report = run.report();
+  CHECK(first_row(report).at("rondo").at("wrong") > 0);
+
+  const outcome unchecked = run_bench(2, flags + " -c 0", SABOTAGED_BENCH_PATH);
+  check_success(unchecked.job);
+  CHECK(occurrences(unchecked.job.out, "N/A") == 1);
+}

@@ -1,0 +1,34 @@
+# These tests start jobs as the examples' tests do, with the same helpers.
+if not bench_found or not examples_found
+  subdir_done()
+endif
+
+sabotaged_bench = executable(
+  'sabotaged_bench',
+  'sabotage.cpp',
+  objects: rondo_bench.extract_all_objects(recursive: false),
+  dependencies: rondo_mpi_dep,
+)
+
+bench_test = executable(
+  'bench_test',
+  'bench_test.cpp',
+  cpp_args: [
+    '-DLAUNCH_PATH="@0@"'.format(launch.full_path()),
+    '-DBENCH_PATH="@0@"'.format(rondo_bench.full_path()),
+    '-DSABOTAGED_BENCH_PATH="@0@"'.format(sabotaged_bench.full_path()),
+  ],
+  dependencies: [catch_dep, catch_main_dep, examples_dep],
+  override_options: ['optimization=0'],
+)
+
+foreach part : ['sweep', 'report', 'flags', 'checking']
+  test(
+    f'bench_@part@',
+    bench_test,
+    args: f'[@part@]',
+    depends: [rondo_bench, sabotaged_bench],
+    suite: 'bench',
+    timeout: 240,
+  )
+endforeach

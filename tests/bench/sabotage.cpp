@@ -1,0 +1,29 @@
+// Makes MPI give wrong values, through its profiling interface, for the benchmark to find.
+#include <mpi.h>
+
+// The parameters' names differ between MPIs.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+/// Spoils the last element on every rank.
+int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                  MPI_Comm comm) {
+  const int code = PMPI_Allreduce(in, out, count, type, op, comm);
+  if (type == MPI_FLOAT) static_cast<float*>(out)[count - 1] += 1;
+  return code;
+}
+
+/// Leaves the previous call's result in the output.
+int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  return type == MPI_FLOAT ? MPI_SUCCESS : PMPI_Bcast(data, count, type, root, comm);
+}
+
+/// Spoils the middle of rondo's messages that are too long to be anything but data.
+int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  if (type == MPI_BYTE && count >= 16'384) {
+    static_cast<unsigned char*>(const_cast<void*>(data))[count / 8 * 4 + 2] ^= 0x40U;
+  }
+  return PMPI_Isend(data, count, type, to, tag, comm, request);
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
