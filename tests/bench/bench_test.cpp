@@ -121,7 +121,8 @@ TEST_CASE("the JSON and the table agree with the repeats", "[report]") {
   const json report = run.report();
   CHECK(report.at("version") == 1);
   CHECK(report.at("ranks") == 3);
-  for (const char* field : {"processor", "mpi", "compiler"}) CHECK(report.at(field) != "");
+  for (const char* field : {"processor", "mpi", "compiler"})
+    CHECK(!report.at(field).get<std::string>().empty());
 
   std::vector<std::string> lines = lines_of(run.job.out);
   std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
