@@ -20,4 +20,98 @@ catch_main_dep = declare_dependency(
   dependencies: catch_dep,
 )
 
+# The tests are far more code to compile than to run.
+quick = ['optimization=1']
+
+unit_tests = executable(
+  'unit_tests',
+  files(
+    'algorithm/broken.cpp',
+    'algorithm/proofs.cpp',
+    'core/data.cpp',
+    'core/float16.cpp',
+    'core/kernels.cpp',
+    'core/overlap.cpp',
+  ),
+  dependencies: [catch_main_dep, rondo_dep],
+)
+test('units', unit_tests, args: '~[proof]', suite: 'core', timeout: 300)
+test('proofs', unit_tests, args: '[proof]', suite: 'proofs', timeout: 600)
+
+# These are compiled once, and run in both worlds.
+collective_tests = static_library(
+  'collective_tests',
+  files(
+    'collective/agreement.cpp',
+    'collective/find_counts.cpp',
+    'collective/memory.cpp',
+    'collective/point_to_point.cpp',
+    'collective/reductions.cpp',
+    'collective/requests.cpp',
+    'collective/shared_buffer.cpp',
+    'collective/sweep.cpp',
+    'collective/values.cpp',
+  ),
+  dependencies: [catch_dep, rondo_dep],
+  override_options: quick,
+)
+
+eigen = dependency('eigen3', required: get_option('tests'), include_type: 'system')
+threads_tests = executable(
+  'threads_tests',
+  files('communicator/threads.cpp', 'support/threads_world.cpp'),
+  eigen.found() ? files('collective/adapter.cpp') : [],
+  link_whole: collective_tests,
+  dependencies: [catch_main_dep, rondo_dep, eigen],
+  override_options: quick,
+)
+test('threads', threads_tests, suite: 'threads', timeout: 900, is_parallel: false)
+
+sealed_tests = executable(
+  'sealed_tests',
+  'communicator/sealed.cpp',
+  dependencies: [catch_main_dep, rondo_dep],
+  override_options: quick,
+)
+test('sealed transport', sealed_tests, suite: 'sealed', timeout: 900, is_parallel: false)
+
+mpi_tests = executable(
+  'mpi_tests',
+  files('communicator/mpi.cpp', 'support/mpi_world.cpp'),
+  link_with: session,
+  link_whole: collective_tests,
+  dependencies: [catch_dep, rondo_mpi_dep],
+  override_options: quick,
+)
+mpi_runs = {'MPI': {'TEST_RANKS': '5'}}
+if mpi_name == 'mpich'
+  # MPICH can present one machine as two nodes, with the ranks taking turns.
+  mpi_runs += {
+    'MPI as two nodes': {'TEST_RANKS': '5', 'TEST_WIDEST_NODE': '3', 'MPIR_CVAR_NUM_CLIQUES': '2'},
+  }
+endif
+foreach name, variables : mpi_runs
+  test(
+    name,
+    launch,
+    args: [variables['TEST_RANKS'], mpi_tests],
+    env: variables,
+    suite: 'mpi',
+    timeout: 900,
+    is_parallel: false,
+  )
+endforeach
+
+compiler = meson.get_compiler('cpp').cmd_array()
+include = meson.project_source_root() / 'include'
+mpi_flags = '-I' + mpi_dep.get_variable('includedir')
+test('misuse', find_program('compile/misuse'), args: [include, compiler], suite: 'compile', timeout: 600)
+test(
+  'headers',
+  find_program('compile/headers'),
+  args: [include, mpi_flags, compiler],
+  suite: 'compile',
+  timeout: 600,
+)
+
 subdir('examples')

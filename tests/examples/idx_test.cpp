@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "catch_generators.hpp"
 #include "common/idx.hpp"
 #include "common/mnist.hpp"
 #include "files.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

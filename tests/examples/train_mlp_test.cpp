@@ -7,9 +7,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "catch_generators.hpp"
 #include "files.hpp"
 #include "job.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

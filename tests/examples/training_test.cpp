@@ -10,11 +10,11 @@
 
 #include <rondo/rondo.hpp>
 
-#include "catch_generators.hpp"
 #include "common/adam.hpp"
 #include "common/batch.hpp"
 #include "common/mlp.hpp"
 #include "common/shard.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

@@ -58,9 +58,6 @@ template <class T>
 concept element_range = std::ranges::contiguous_range<T&> && std::ranges::sized_range<T&> &&
                         element<std::remove_reference_t<std::ranges::range_reference_t<T&>>>;
 
-/// The base of rondo's own arguments that are not data.
-struct not_data {};
-
 struct with_call_operator {
   void operator()() const;
 };
@@ -80,9 +77,8 @@ concept handle = std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::is_
                  requires { typename std::iterator_traits<T>::iterator_category; };
 
 template <class T>
-concept plain_value =
-    element<T> && !handle<T> && !std::is_empty_v<T> && !std::is_base_of_v<not_data, T> &&
-    !function_object<T> && !requires { T::name.size(); };
+concept plain_value = element<T> && !handle<T> && !std::is_empty_v<T> &&
+                      !std::is_base_of_v<not_data, T> && !function_object<T>;
 
 template <class T>
 concept array_like = adapted<T> || mdspan_like<T> || nested_array<T> || element_range<T>;

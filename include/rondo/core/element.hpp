@@ -18,6 +18,9 @@ concept element = std::is_object_v<T> && !std::is_array_v<T> &&
 
 namespace detail {
 
+/// The base of rondo's own arguments that could pass for elements, but are not data.
+struct not_data {};
+
 /// Extents, strides, counts and sizes in bytes.
 using index = std::int64_t;
 

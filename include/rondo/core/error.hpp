@@ -1,9 +1,12 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace rondo {
 
@@ -44,19 +47,38 @@ namespace detail {
 template <class T>
 concept printable = std::integral<T> || std::convertible_to<const T&, std::string_view>;
 
+/// A string or an integer. Messages are lists of these, so each costs little to compile.
+struct word {
+  word(std::string_view string) : letters{string} {}
+  word(const std::string& string) : letters{string} {}
+  word(const char* string) : letters{string} {}
+  template <std::integral Integer>
+  word(Integer value)
+      : number{static_cast<std::uint64_t>(+value)},
+        is_number{true},
+        is_signed{std::is_signed_v<Integer>} {}
+
+  std::string_view letters;
+  std::uint64_t number = 0;
+  bool is_number = false;
+  bool is_signed = false;
+};
+
+[[gnu::cold, gnu::noinline]] inline std::string join(std::initializer_list<word> words) {
+  std::string joined;
+  for (const word& each : words) {
+    joined += each.letters;
+    if (!each.is_number) continue;
+    joined += each.is_signed ? std::to_string(static_cast<std::int64_t>(each.number))
+                             : std::to_string(each.number);
+  }
+  return joined;
+}
+
 /// Joins strings and integers, without the cost of including a stream.
 template <printable... Parts>
-[[gnu::cold, gnu::noinline]] std::string text(const Parts&... parts) {
-  std::string joined;
-  const auto append = [&]<printable Part>(const Part& part) {
-    if constexpr (std::integral<Part>) {
-      joined += std::to_string(part);
-    } else {
-      joined += part;
-    }
-  };
-  (append(parts), ...);
-  return joined;
+[[gnu::always_inline]] inline std::string text(const Parts&... parts) {
+  return join({parts...});
 }
 
 /// An error's message without the prefix, for quoting it in another.
@@ -66,9 +88,13 @@ inline std::string_view cause_of(const std::exception& failure) {
   return message.starts_with(prefix) ? message.substr(prefix.size()) : message;
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_with(std::initializer_list<word> words) {
+  throw argument_error{join(words)};
+}
+
 template <printable... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse(Parts... parts) {
-  throw argument_error{text(parts...)};
+[[noreturn, gnu::always_inline]] inline void refuse(const Parts&... parts) {
+  refuse_with({parts...});
 }
 
 }  // namespace detail

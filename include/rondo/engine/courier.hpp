@@ -25,6 +25,7 @@ class courier {
 
   job& owner() const { return *owner_; }
   const message& item() const { return *item_; }
+  int own_stream() const { return own_stream_; }
   bool is_unmatched() const { return unmatched_; }
 
   void begin(job& owner, const message& item) {

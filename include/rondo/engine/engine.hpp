@@ -96,8 +96,8 @@ class engine final : public driver {
   }
 
   void tell_peers(std::string_view cause, bool timed_out) noexcept override {
-    announce(link_.host(),
-             {.kind = timed_out ? envelope::purpose::timeout : envelope::purpose::failure}, cause);
+    announce(link_.host(), timed_out ? envelope::purpose::timeout : envelope::purpose::failure,
+             cause);
   }
 
   std::string describe_job(const job& subject) const override {

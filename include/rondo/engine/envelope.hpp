@@ -97,15 +97,15 @@ class inbox {
 
 /// Sends an envelope that encloses `words` to every other rank, and waits for none of them.
 template <host_link Link>
-void announce(Link& link, envelope head, std::string_view words) noexcept {
+void announce(Link& link, envelope::purpose kind, std::string_view words) noexcept {
   arena<host_space> memory;
   typename Link::round round{};
   try {
-    head.count = std::min(std::ssize(words), envelope::most_enclosed);
-    auto* sent = new (memory.reserve(envelope::most_bytes)) envelope{head};
-    copy_bytes(sent->contents(), reinterpret_cast<const std::byte*>(words.data()), head.count);
+    const index count = std::min(std::ssize(words), envelope::most_enclosed);
+    auto* head = new (memory.reserve(envelope::most_bytes)) envelope{.kind = kind, .count = count};
+    copy_bytes(head->contents(), reinterpret_cast<const std::byte*>(words.data()), count);
     for (int peer = 0; peer < link.size(); ++peer) {
-      const transfer item{direction::send, memory.data(), size_of<envelope> + head.count, peer,
+      const transfer item{direction::send, memory.data(), size_of<envelope> + count, peer,
                           envelope_tag};
       if (peer != link.rank()) link.start(round, {&item, 1});
     }

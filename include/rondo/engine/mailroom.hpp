@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <list>
 #include <string>
-#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "rondo/engine/courier.hpp"
 #include "rondo/engine/envelope.hpp"
@@ -37,12 +38,10 @@ class mailroom {
     batch.unfinished = 0;
     for (const message& item : batch.messages) {
       if (item.peer == no_rank) continue;
-      if (idle_.empty())
-        idle_.emplace_back(*link_, envelope_tag + 1 + static_cast<int>(active_.size()));
-      active_.splice(active_.end(), idle_, idle_.begin());
+      courier<Transport>& carrier = *active_.emplace_back(hire());
       ++batch.unfinished;
-      active_.back().begin(batch, item);
-      if (active_.back().is_unmatched()) look_for_mail(active_.back());
+      carrier.begin(batch, item);
+      if (carrier.is_unmatched()) look_for_mail(carrier);
     }
     batch.done = batch.unfinished == 0;
   }
@@ -51,16 +50,17 @@ class mailroom {
   bool advance() {
     bool moved = false;
     bool expecting = false;
-    for (auto each = active_.begin(); each != active_.end();) {
-      const auto current = each++;
-      const outcome result = current->advance();
+    for (courier<Transport>*& carrier : active_) {
+      const outcome result = carrier->advance();
       moved = moved || result != outcome::waiting;
-      expecting = expecting || current->is_unmatched();
+      expecting = expecting || carrier->is_unmatched();
       if (result != outcome::finished) continue;
-      job& owner = current->owner();
+      job& owner = carrier->owner();
       owner.done = --owner.unfinished == 0;
-      idle_.splice(idle_.begin(), active_, current);
+      idle_.push_back(std::exchange(carrier, nullptr));
+      std::push_heap(idle_.begin(), idle_.end(), comes_later);
     }
+    if (moved) std::erase(active_, nullptr);
     return (expecting && sort_mail()) || moved;
   }
 
@@ -73,8 +73,8 @@ class mailroom {
         throw peer_failure{{reinterpret_cast<const char*>(head.contents()), to_size(head.count)},
                            head.kind == envelope::purpose::timeout};
       }
-      for (courier<Transport>& receiver : active_) {
-        if (hand_over(letter, receiver)) return true;
+      for (courier<Transport>* receiver : active_) {
+        if (hand_over(letter, *receiver)) return true;
       }
     }
     return false;
@@ -82,8 +82,8 @@ class mailroom {
 
   /// The first of a job's messages that is still under way, if any.
   const message* first_unfinished(const job& batch) const {
-    for (const courier<Transport>& each : active_) {
-      if (&each.owner() == &batch) return &each.item();
+    for (const courier<Transport>* each : active_) {
+      if (&each->owner() == &batch) return &each->item();
     }
     return nullptr;
   }
@@ -91,16 +91,32 @@ class mailroom {
   /// Ends every job with `failure`.
   void abandon(const std::exception_ptr& failure) noexcept {
     inbox_.abandon();
-    for (courier<Transport>& each : active_) {
-      each.abandon();
-      each.owner().error = failure;
-      each.owner().done = true;
+    for (courier<Transport>* each : active_) {
+      if (!each) continue;
+      each->abandon();
+      each->owner().error = failure;
+      each->owner().done = true;
     }
     active_.clear();
   }
 
  private:
   using letters = typename inbox<typename Transport::host_type>::letters;
+
+  static bool comes_later(const courier<Transport>* a, const courier<Transport>* b) {
+    return a->own_stream() > b->own_stream();
+  }
+
+  /// Always the earliest idle one, so that a repeated call finds its buffers the right size.
+  courier<Transport>* hire() {
+    if (idle_.empty()) {
+      return &couriers_.emplace_back(*link_, envelope_tag + 1 + static_cast<int>(couriers_.size()));
+    }
+    std::pop_heap(idle_.begin(), idle_.end(), comes_later);
+    courier<Transport>* earliest = idle_.back();
+    idle_.pop_back();
+    return earliest;
+  }
 
   bool hand_over(typename letters::iterator letter, courier<Transport>& receiver) {
     if (!receiver.accepts(letter->source, letter->head())) return false;
@@ -118,8 +134,9 @@ class mailroom {
   Transport* link_;
   inbox<typename Transport::host_type> inbox_;
   letters unclaimed_;
-  std::list<courier<Transport>> active_;
-  std::list<courier<Transport>> idle_;
+  std::list<courier<Transport>> couriers_;
+  std::vector<courier<Transport>*> active_;
+  std::vector<courier<Transport>*> idle_;  ///< A heap.
 };
 
 }  // namespace rondo::detail

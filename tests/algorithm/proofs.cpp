@@ -1,0 +1,63 @@
+#include "rondo/algorithm/checker.hpp"
+#include "rondo/algorithm/selection.hpp"
+#include "support/catch.hpp"
+
+namespace {
+
+using rondo::detail::operation;
+
+/// Every root on up to 64 ranks. A schedule without a root is the same for all, and is proved once.
+template <rondo::algorithm A>
+void prove(A algorithm) {
+  const auto prove_roots = [](int size, int step) {
+    rondo::detail::for_each_schedule<A>([&](const auto& schedule, operation kind) {
+      if (traits_of(kind).root == rondo::detail::at_root::neither) return;
+      for (int root = size - 1; root > 0; root -= step) check_schedule(schedule, kind, size, root);
+    });
+  };
+  for (int size = 1; size <= 64; ++size) {
+    REQUIRE_NOTHROW(rondo::check(algorithm, size));
+    REQUIRE_NOTHROW(prove_roots(size, 1));
+  }
+  for (const int size : {1000, 1024}) {
+    REQUIRE_NOTHROW(rondo::check(algorithm, size));
+    REQUIRE_NOTHROW(prove_roots(size, 311));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the ring is proved", "[proof]") { prove(rondo::ring{}); }
+TEST_CASE("the binomial tree is proved", "[proof]") { prove(rondo::tree{}); }
+TEST_CASE("the double binary tree is proved", "[proof]") { prove(rondo::double_binary_tree{}); }
+TEST_CASE("recursive doubling is proved", "[proof]") { prove(rondo::recursive_doubling{}); }
+TEST_CASE("halving and doubling is proved", "[proof]") { prove(rondo::halving_doubling{}); }
+TEST_CASE("pairwise exchange is proved", "[proof]") { prove(rondo::pairwise{}); }
+TEST_CASE("Bruck's algorithm is proved", "[proof]") { prove(rondo::bruck{}); }
+
+TEST_CASE("the table has a fitting route for every call") {
+  using rondo::detail::path;
+  using rondo::detail::placement;
+  int misfits = 0;
+  for (std::size_t number = 0; number < rondo::detail::operation_table.size(); ++number) {
+    const auto kind = static_cast<operation>(number);
+    if (kind == operation::barrier) continue;
+    for (const auto where : {placement::network, placement::one_node, placement::nodes}) {
+      for (std::int64_t bytes = 0; bytes < std::int64_t{1} << 50; bytes = 3 * bytes + 1) {
+        for (const int ranks : {1, 2, 3, 8, 33, 1024, 1000000}) {
+          for (const bool ordered : {false, traits_of(kind).reduces}) {
+            const auto [way, plan] = select(kind, bytes, ranks, where, ordered);
+            const bool fits =
+                way == path::schedule
+                    ? plan != nullptr && (!ordered || plan->ordered)
+                    : where == (way == path::two_level ? placement::nodes : placement::one_node);
+            const bool steady =
+                !has_private_counts(kind) || plan == select(kind, 0, ranks, where, ordered).plan;
+            misfits += fits && steady ? 0 : 1;
+          }
+        }
+      }
+    }
+  }
+  CHECK(misfits == 0);
+}

@@ -1,0 +1,94 @@
+// Counts what each thread asks of operator new, which is where all of rondo's scratch comes from.
+
+#include <cstdlib>
+#include <new>
+
+#include "support/algorithms.hpp"
+
+namespace {
+
+thread_local std::size_t allocations = 0;
+thread_local std::size_t allocated_bytes = 0;
+
+void* counted(std::size_t bytes, std::size_t alignment) {
+  ++allocations;
+  allocated_bytes += bytes;
+  void* memory = std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+  if (!memory) throw std::bad_alloc{};
+  return memory;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the standard library's differ
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  return counted(bytes, alignof(std::max_align_t));
+}
+[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  return counted(bytes, static_cast<std::size_t>(alignment));
+}
+[[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return std::malloc(bytes);
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+  std::free(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
+  std::free(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/,
+                                       std::align_val_t /*alignment*/) noexcept {
+  std::free(memory);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+using test::communicator;
+using test::expect;
+
+TEST_CASE("a repeated call allocates nothing") {
+  test::on_ranks({1, 3}, [](const communicator& comm) {
+    const auto ways = test::choices<test::operation::allreduce>();
+    const std::vector<int> ones(test::to_size(comm.size()), 1);
+    const int next = (comm.rank() + 1) % comm.size();
+    const int previous = (comm.rank() + comm.size() - 1) % comm.size();
+    for (const int length : {3, 90000}) {
+      std::vector<rondo::float16> in(test::to_size(2 * length));
+      std::vector<rondo::float16> out(in.size());
+      const auto strided = rondo::view(in.data(), {length}, {2});
+      auto persistent = rondo::persistent_broadcast(comm, out, 0);
+      rondo::exchange halo{comm, {rondo::send_to(next, in), rondo::recv_from(previous, out)}};
+      const auto calls = [&] {
+        for (const auto& how : ways) rondo::allreduce(comm, strided, rondo::mean, how);
+        rondo::iallreduce(
+            comm, in, out, [length](float a, float b) { return length > 0 ? a : b; },
+            "a name too long to be stored in a string")
+            .wait();
+        rondo::allgatherv(comm, in[0], rondo::view(out.data(), {comm.size()}), rondo::counts{ones});
+        rondo::sendrecv(comm, strided, next, rondo::view(out.data(), {length}), previous);
+        persistent.run();
+        halo.run();
+      };
+      for (int i = 0; i < 4; ++i) calls();
+      const std::size_t before = allocations;
+      for (int i = 0; i < 4; ++i) calls();
+      expect(before > 0 && allocations == before, test::text(allocations - before, " allocations"));
+    }
+  });
+}
+
+TEST_CASE("scratch does not grow with the data") {
+  test::on_ranks(
+      {3},
+      [](const communicator& comm) {
+        std::vector<float> data(std::size_t{12} << 20U, 1);
+        for (const auto& how : test::choices<test::operation::allreduce>()) {
+          if (how.plan && comm.where != test::placement::network) continue;
+          const std::size_t before = allocated_bytes;
+          rondo::iallreduce(comm, data, rondo::mean, how).wait();
+          expect(allocated_bytes - before <= std::size_t{14} << 20U && data.front() == 1 &&
+                 data.back() == 1);
+        }
+      },
+      rondo::options{});
+}

@@ -1,0 +1,98 @@
+#include "rondo/mpi.hpp"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "communicator/cases.hpp"
+
+using rondo::mpi::communicator;
+
+static_assert(rondo::communicator<communicator> && !std::copyable<communicator>);
+
+TEST_CASE("MPI ranks split, take subsets and keep several communicators moving") {
+  REQUIRE_NOTHROW(test::check_communicator(communicator{MPI_COMM_WORLD}));
+}
+
+TEST_CASE("rank, size and node are MPI's") {
+  const communicator comm{MPI_COMM_WORLD};
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  std::array<int, 4> theirs{};
+  MPI_Comm_rank(MPI_COMM_WORLD, theirs.data());
+  MPI_Comm_size(MPI_COMM_WORLD, &theirs[1]);
+  MPI_Comm_rank(node, &theirs[2]);
+  MPI_Comm_size(node, &theirs[3]);
+  MPI_Comm_free(&node);
+  CHECK(theirs == std::array{comm.rank(), comm.size(), comm.local_rank(), comm.local_size()});
+}
+
+TEST_CASE("attach makes one communicator for a handle, which goes with the handle") {
+  MPI_Comm raw = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &raw);
+  const communicator& first = rondo::mpi::attach(raw);
+  CHECK(&rondo::mpi::attach(raw) == &first);
+  CHECK(&rondo::mpi::attach(MPI_COMM_WORLD) != &first);
+  CHECK(first.native() == raw);
+  CHECK(rondo::allreduce(first, 1, rondo::sum) == first.size());
+  const auto engine = engine_of(first).weak_from_this();
+  MPI_Comm_free(&raw);
+  CHECK(engine.expired());
+}
+
+TEST_CASE("the application's messages and rondo's never meet") {
+  MPI_Comm raw = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &raw);
+  const communicator comm{raw, {.shared_memory = false}};
+  MPI_Comm_free(&raw);
+  for (MPI_Comm handle : {MPI_COMM_WORLD, comm.native()}) {
+    int got = -1;
+    MPI_Request receive = MPI_REQUEST_NULL;
+    MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, handle, &receive);
+    CHECK(rondo::allreduce(comm, 1, rondo::sum) == comm.size());
+    const int sent = 42;
+    MPI_Send(&sent, 1, MPI_INT, comm.rank(), 0, handle);
+    MPI_Wait(&receive, MPI_STATUS_IGNORE);
+    CHECK(got == 42);
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_get_errhandler(handle, &handler);
+    CHECK(handler == MPI_ERRORS_ARE_FATAL);
+    MPI_Errhandler_free(&handler);
+  }
+}
+
+TEST_CASE("a null communicator is refused, and so are ranks with different nodes in mind") {
+  CHECK_THROWS_AS(communicator{MPI_COMM_NULL}, rondo::argument_error);
+  CHECK_THROWS_AS(rondo::mpi::attach(MPI_COMM_NULL), rondo::argument_error);
+  const int rank = rondo::mpi::attach(MPI_COMM_WORLD).rank();
+  CHECK_THROWS_AS((communicator{MPI_COMM_WORLD, {.ranks_per_node = rank}}), rondo::mismatch_error);
+}
+
+TEST_CASE("shared memory leaves no name behind") {
+  const communicator comm{MPI_COMM_WORLD};
+  const rondo::shared_buffer<int> buffer(comm, 100);
+  CHECK((engine_of(comm).node() != nullptr) == (engine_of(comm).ranks().widest > 1));
+  const std::string own = test::text("rondo-", ::getpid(), "-");
+  for (const auto& entry : std::filesystem::directory_iterator{"/dev/shm"}) {
+    CHECK(!entry.path().filename().string().starts_with(own));
+  }
+}
+
+TEST_CASE("all ranks fall back together when one cannot have shared memory") {
+  const int rank = rondo::mpi::attach(MPI_COMM_WORLD).rank();
+  rlimit usual{};
+  ::getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tiny{rank == 0 ? 65536 : usual.rlim_cur, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ::setrlimit(RLIMIT_FSIZE, &tiny);
+  const communicator comm{MPI_COMM_WORLD};
+  ::setrlimit(RLIMIT_FSIZE, &usual);
+  static_cast<void>(std::signal(SIGXFSZ, handler));
+
+  CHECK(engine_of(comm).node() == nullptr);
+  rondo::shared_buffer<int> buffer(comm, 5000);
+  std::ranges::fill(buffer, 2);
+  rondo::allreduce(comm, buffer, rondo::sum);
+  CHECK(std::ranges::count(buffer, 2 * comm.size()) == 5000);
+}

@@ -1,0 +1,71 @@
+#include <atomic>
+
+#include "communicator/cases.hpp"
+#include "rondo/rondo.hpp"
+
+using rondo::threads::communicator;
+using test::expect;
+
+static_assert(rondo::communicator<communicator> && !std::copyable<communicator>);
+
+TEST_CASE("threads split, take subsets and keep several communicators moving") {
+  for (const int size : {2, 5})
+    REQUIRE_NOTHROW(rondo::threads::run(size, test::check_communicator<communicator>));
+}
+
+TEST_CASE("local rank and size follow the nodes, through a split too") {
+  const auto body = [](communicator& comm) {
+    expect(comm.local_rank() == comm.rank() % 3 && comm.local_size() == (comm.rank() < 3 ? 3 : 2));
+    const communicator even = comm.subset({4, 2, 0});
+    if (even)
+      expect(even.local_rank() == (comm.rank() == 0 ? 1 : 0) &&
+             even.local_size() == (comm.rank() == 4 ? 1 : 2));
+  };
+  REQUIRE_NOTHROW(rondo::threads::run(5, body, {.ranks_per_node = 3}));
+}
+
+TEST_CASE("run wakes the other ranks, joins them and rethrows the first exception") {
+  std::atomic<int> woken = 0;
+  const auto body = [&](communicator& comm) {
+    const communicator twin = comm.split(0);
+    rondo::barrier(twin);
+    if (comm.rank() == 2) throw std::domain_error{"no convergence"};
+    int value = 0;
+    test::expect_error<rondo::transport_error>(
+        [&] { comm.rank() == 0 ? rondo::barrier(twin) : void(rondo::recv(comm, value, 2)); },
+        {"rank 2 threw: no convergence"});
+    ++woken;
+  };
+  const auto tolerant = [&](communicator& comm) {
+    try {
+      body(comm);
+    } catch (const rondo::transport_error&) {
+      ++woken;  // The news can also come while a rank is still leaving the first barrier.
+    }
+  };
+  REQUIRE_THROWS_AS(rondo::threads::run(4, tolerant), std::domain_error);
+  CHECK(woken == 3);
+}
+
+TEST_CASE("run refuses impossible sizes and options") {
+  const auto body = [](communicator& /*comm*/) {};
+  CHECK_THROWS_AS(rondo::threads::run(0, body), rondo::argument_error);
+  CHECK_THROWS_AS(rondo::threads::run(5000, body), rondo::argument_error);
+  CHECK_THROWS_AS(rondo::threads::run(2, body, {.timeout = std::chrono::seconds{-1}}),
+                  rondo::argument_error);
+}
+
+TEST_CASE("a wide node works, and its errors stay short") {
+  const auto body = [](communicator& comm) {
+    for (const std::size_t length : {1U, 50000U}) {
+      std::vector<int> data(length, comm.rank());
+      rondo::allreduce(comm, data, rondo::sum);
+      expect(data == std::vector(length, 32 * 63));
+    }
+    std::vector<int> data(test::to_size(comm.rank()));
+    test::expect_error<rondo::mismatch_error>(
+        [&] { rondo::allreduce(comm, data, rondo::sum); },
+        {"collective 3 on communicator \"threads\"", "and 58 more ranks"});
+  };
+  REQUIRE_NOTHROW(rondo::threads::run(64, body));
+}

@@ -1,0 +1,20 @@
+#include "rondo/rondo.hpp"
+#include "support/ranks.hpp"
+#include "support/session.hpp"
+
+void test::on_ranks(const std::vector<int>& sizes,
+                    const std::function<void(const communicator&)>& body,
+                    const std::optional<rondo::options>& settings) {
+  for (const int size : sizes) {
+    if (size > setting("TEST_MOST_RANKS", size)) continue;
+    for (const placement where : placements) {
+      const auto rank = [&](rondo::threads::communicator& comm) {
+        const auto arranged = comm.split(0, key_for(where, comm.rank()));
+        body({&engine_of(where == placement::interleaved ? arranged : comm), where});
+      };
+      INFO(size << " threads in placement " << static_cast<int>(where));
+      REQUIRE_NOTHROW(
+          rondo::threads::run(size, rank, options_for(where, settings.value_or(rondo::options{}))));
+    }
+  }
+}
