@@ -24,6 +24,7 @@ struct size_flags {
   /// An end that is not given gives way to one that is.
   std::vector<std::int64_t> sizes(std::int64_t usual_first, std::int64_t usual_last) const {
     std::vector<std::int64_t> result;
+    result.reserve(list.size());
     for (const std::string& each : list) result.push_back(parse_size("--sizes", each));
     if (!result.empty()) return result;
 

@@ -28,7 +28,7 @@ template <class... Parts>
 inline std::int64_t parse_size(std::string_view flag, std::string_view text) {
   const char* const end = text.data() + text.size();
   std::int64_t value = 0;
-  const auto [rest, error] = std::from_chars(text.data(), end, value);
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   const std::size_t unit = end - rest == 1 ? std::string_view{"KkMmGg"}.find(*rest) : 0;
   if (error != std::errc{} || value < 0 || end - rest > 1 || unit == std::string_view::npos) {
     refuse(flag, ": expected a size such as 8, 4K, 64M or 1G, not '", text, "'");

@@ -107,7 +107,7 @@ class starting_gate {
     }
   }
 
-  void meet_other_machines() {
+  void meet_other_machines() const {
     if (leaders_ == MPI_COMM_NULL) return;
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Ibarrier(leaders_, &request);
