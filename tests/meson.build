@@ -115,3 +115,4 @@ test(
 )
 
 subdir('examples')
+subdir('bench')

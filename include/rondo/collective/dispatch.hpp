@@ -64,10 +64,40 @@ void describe_call(call& said, const details& rest, const In& in, const Out& out
   said.purpose = {};
 }
 
+/// Offers the simplest allreduces to the short path. Any doubt about the arguments is left to the
+/// engine, which explains it.
+template <any_view In, any_view Out, reduction Op>
+bool try_short_allreduce(driver& engine, const details& rest, const In& in, const Out& out,
+                         const Op& op) {
+  using T = typename Out::value_type;
+  if constexpr (std::is_arithmetic_v<T> && reduction_traits<Op>::kind != fold::user &&
+                Out::space_type::host_accessible) {
+    if (rest.kind != operation::allreduce || rest.plan) return false;
+    const layout from = erase(in);
+    const layout to = erase(out);
+    if (!from.dense || !to.dense || from.size <= 0 || !from.data || !to.data ||
+        !equal(from.shape(), to.shape()) || (from.data != to.data && overlap(from, to))) {
+      return false;
+    }
+    const call said{.kind = operation::allreduce,
+                    .type = type_of<T>(),
+                    .reduction = reduction_traits<Op>::kind,
+                    .where = rest.where};
+    return engine.try_short({from.data, to.data, from.size, from.bytes(),
+                             fingerprint(said, from.rows(), from.row_shape()),
+                             make_reducer<T>(op)});
+  } else {
+    return false;
+  }
+}
+
 template <mode Mode, any_view In, any_view Out, meant_as_value Op, meant_as_value First>
 result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, const Out& out,
                              const Op& op, const First& first) {
   using T = typename Out::value_type;
+  if constexpr (Mode == mode::blocking && !is<Op, absent>) {
+    if (try_short_allreduce(engine, rest, in, out, op)) return;
+  }
   launcher<Mode> launch{engine};
   call& said = launch.said();
   describe_call(said, rest, in, out);

@@ -35,6 +35,20 @@ struct call {
   std::string_view purpose{};  ///< Names a call that rondo makes for its own ends.
 };
 
+/// A hash of all that ranks must agree on in a call. It is never `vote::dissent`.
+[[gnu::always_inline]] inline std::uint64_t fingerprint(const call& said, index rows,
+                                                        std::span<const index> row_shape,
+                                                        std::uint64_t counts_hash = 0) {
+  for (; rows == 1 && !row_shape.empty(); row_shape = row_shape.subspan(1))
+    rows = row_shape.front();
+  const std::uint64_t what = said.type.code() << 16U | static_cast<std::uint64_t>(said.kind) << 9U |
+                             static_cast<std::uint64_t>(said.reduction) << 1U |
+                             (said.ordered ? 1U : 0U);
+  std::uint64_t hash = mix(mix(mix(mix(counts_hash, what), said.root), rows), row_shape);
+  if (said.plan) hash = mix(hash, said.plan->hash);
+  return mix(mix(hash, said.purpose), said.where.name()) | 1U;
+}
+
 /// Why a rank cannot take part in a call. Every rank gets to hear it.
 struct objection {
   std::string reason;

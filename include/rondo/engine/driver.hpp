@@ -28,14 +28,6 @@ inline void warn(const std::string& message) {
   static_cast<void>(std::fputs(text("rondo: warning: ", message, "\n").c_str(), stderr));
 }
 
-inline void relax() noexcept {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
-
 class driver : public rank_state::member, public std::enable_shared_from_this<driver> {
  public:
   driver(int rank, int size, options settings, std::shared_ptr<rank_state> home)
@@ -104,6 +96,14 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
     await(started);
   }
 
+  /// Returns whether the call is done. If not, it must be `run` next.
+  [[gnu::always_inline]] bool try_short(const short_call& small) {
+    const std::scoped_lock lock{turn_};
+    if (!shortcut_ || first_ || !shortcut_->attempt(small)) return false;
+    ++finished_;
+    return true;
+  }
+
   /// Throws the job's error, once, if it has ended with one.
   bool test(job& subject) {
     const std::scoped_lock lock{turn_};
@@ -138,7 +138,9 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   /// What a job is waiting for, as the end of a sentence.
   virtual std::string describe_wait(const job& subject) const = 0;
 
-  bool has_failed() const noexcept { return failure_ != nullptr; }
+  const short_path* shortcut_ = nullptr;  ///< Only while all ranks share a node, and all is well.
+  job* first_ = nullptr;                  ///< Of the queue of collectives.
+  std::uint64_t finished_ = 0;            ///< The user's collectives, not those that set things up.
 
   /// Whatever `action` throws fails the communicator, for the ranks are then out of step.
   template <std::invocable Action>
@@ -153,9 +155,6 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
 
  private:
   using clock = std::chrono::steady_clock;
-
-  /// A few microseconds: longer than a running peer takes, and far shorter than a time slice.
-  static constexpr int spins = 128;
 
   struct stall {
     clock::time_point since{};
@@ -190,7 +189,7 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
     for (int idle = 0; !subject.done;) {
       if (guarded([&] { return advance(); })) {
         idle = 0;
-      } else if (idle < spins) {
+      } else if (idle < brief_spins) {
         ++idle;
         watch.since = {};
         relax();

@@ -35,7 +35,10 @@ class engine final : public driver {
 
   Transport& link() noexcept { return link_; }
   node_runner* node() const noexcept override { return collectives_.node(); }
-  void use_node(region slots) override { collectives_.use_node(ranks(), std::move(slots)); }
+  void use_node(region slots) override {
+    collectives_.use_node(ranks(), std::move(slots));
+    if (ranks().nodes() == 1) shortcut_ = &node()->shortcut();
+  }
 
  private:
   void submit(job& started) override {
@@ -86,6 +89,7 @@ class engine final : public driver {
   bool is_idle() const noexcept override { return !first_ && mail_.is_idle(); }
 
   void abandon(const std::exception_ptr& failure) noexcept override {
+    shortcut_ = nullptr;
     link_.host().quarantine();
     collectives_.abandon();
     mail_.abandon(failure);
@@ -116,10 +120,8 @@ class engine final : public driver {
   Transport link_;
   collective_runner<Transport> collectives_{link_};
   mailroom<Transport> mail_{link_};
-  job* first_ = nullptr;
   job* last_ = nullptr;
-  bool running_ = false;        ///< Whether the first job has begun.
-  std::uint64_t finished_ = 0;  ///< The user's collectives, not those that set things up.
+  bool running_ = false;  ///< Whether the first job has begun.
 };
 
 }  // namespace rondo::detail

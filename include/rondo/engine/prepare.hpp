@@ -52,7 +52,9 @@ class preparer {
     } catch (const argument_error& refusal) {
       target_.fault = {std::string{cause_of(refusal)}};
     }
-    target_.own.hash = target_.fault ? vote::dissent : hash();
+    target_.own.hash = target_.fault
+                           ? vote::dissent
+                           : fingerprint(said_, target_.rows, target_.row_shape, counts_hash_);
   }
 
  private:
@@ -185,18 +187,6 @@ class preparer {
       exact = said_.kind != operation::alltoallv && coincide(input, output, 0);
     }
     if (!exact) refuse("the output overlaps the input: use separate memory, or the in-place form");
-  }
-
-  std::uint64_t hash() const {
-    index rows = target_.rows;
-    std::span<const index> rest = target_.row_shape;
-    for (; rows == 1 && !rest.empty(); rest = rest.subspan(1)) rows = rest.front();
-    const std::uint64_t what =
-        said_.type.code() << 16U | static_cast<std::uint64_t>(said_.kind) << 9U |
-        static_cast<std::uint64_t>(said_.reduction) << 1U | (said_.ordered ? 1U : 0U);
-    std::uint64_t result = mix(mix(mix(mix(counts_hash_, what), said_.root), rows), rest);
-    if (said_.plan) result = mix(result, said_.plan->hash);
-    return mix(mix(result, said_.purpose), said_.where.name()) | 1U;
   }
 
   collective& target_;

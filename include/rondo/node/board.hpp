@@ -16,6 +16,17 @@
 
 namespace rondo::detail {
 
+/// A few microseconds: longer than a running peer takes, and far shorter than a time slice.
+inline constexpr int brief_spins = 128;
+
+inline void relax() noexcept {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 /// The first cache line of a slot. A tiny call crosses between cores in this line alone.
 struct alignas(cache_line) notice {
   /// Only the owner writes it. Its release and acquire publish the rest of the slot.
@@ -58,6 +69,14 @@ class board {
     arrived_ = 0;
   }
 
+  /// Publishes a task's first step before the task has begun.
+  void publish_ahead() {
+    publish();
+    ahead_ = true;
+  }
+  /// Returns whether there was such a step, which is the caller's from now on.
+  bool claim_ahead() { return std::exchange(ahead_, false); }
+
   bool has_arrived(int rank) const {
     return rank == rank_ || of(rank).step.load(std::memory_order_acquire) == step_;
   }
@@ -95,6 +114,7 @@ class board {
   int size_;
   int arrived_ = 0;
   std::uint32_t step_ = 0;
+  bool ahead_ = false;
 };
 
 }  // namespace rondo::detail

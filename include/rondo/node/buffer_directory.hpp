@@ -27,11 +27,12 @@ class buffer_directory {
     entries_.push_back({++last_number_, memory.memory.get(), {low, high}, memory.memory});
   }
 
-  /// The buffer whose own part holds all of dense `data`, or null.
-  const entry* find(const layout& data) const {
-    const index low = address(data.data);
+  /// The buffer whose own part holds these bytes, if they are worth reading in place.
+  const entry* find(const std::byte* start, index bytes) const {
+    if (bytes <= most_copied) return nullptr;
+    const index low = address(start);
     for (const entry& each : entries_) {
-      if (low >= each.own.low && low + data.bytes() <= each.own.high && !each.alive.expired()) {
+      if (low >= each.own.low && low + bytes <= each.own.high && !each.alive.expired()) {
         return &each;
       }
     }
@@ -39,6 +40,9 @@ class buffer_directory {
   }
 
  private:
+  /// Up to here, a copy into the slot is cheaper than the second wait that reading in place needs.
+  static constexpr index most_copied = 512;
+
   std::vector<entry> entries_;
   std::uint32_t last_number_ = 0;
 };

@@ -18,6 +18,7 @@
 #include "rondo/core/task.hpp"
 #include "rondo/node/board.hpp"
 #include "rondo/node/buffer_directory.hpp"
+#include "rondo/node/short_path.hpp"
 #include "rondo/transport/host_memory.hpp"
 #include "rondo/transport/workbench.hpp"
 
@@ -42,6 +43,7 @@ class node_runner {
 
   const board& slots() const { return board_; }
   buffer_directory& buffers() { return buffers_; }
+  const short_path& shortcut() const { return shortcut_; }
   const vote& tally() const { return tally_; }
 
   /// Ranks in `work` are local ranks. It must outlive the run.
@@ -49,9 +51,11 @@ class node_runner {
     task_ = &work;
     way_ = way;
     own_ = own;
-    const bool worth_it = work.longest * work.input.data.element_size > least_read_in_place &&
-                          (work.kind == operation::allreduce || work.kind == operation::reduce);
-    open(worth_it && work.input.data.dense ? buffers_.find(work.input.data) : nullptr);
+    const layout& input = work.input.data;
+    const bool readable =
+        input.dense && (work.kind == operation::allreduce || work.kind == operation::reduce);
+    open(readable ? buffers_.find(input.at(work.input.origin), work.longest * input.element_size)
+                  : nullptr);
   }
 
   outcome advance() {
@@ -68,8 +72,6 @@ class node_runner {
   }
 
  private:
-  /// Up to here, a copy into the slot is cheaper than the second wait that reading in place needs.
-  static constexpr index least_read_in_place = 512;
   static constexpr index chunk_bytes = index{64} * 1024;
 
   struct location {
@@ -86,6 +88,8 @@ class node_runner {
     in_place_ = false;
     shared_start_ = shared ? shared->start : nullptr;
     lay_lanes();
+    buffer_ = shared ? shared->number : 0;
+    if (board_.claim_ahead()) return;
     notice& draft = board_.draft();
     if (shared) {
       const location where{task_->input.data.at(task_->input.origin) - shared_start_,
@@ -94,7 +98,7 @@ class node_runner {
     } else {
       post();
     }
-    draft.buffer = shared ? shared->number : 0;
+    draft.buffer = buffer_;
     draft.ballot = own_;
     board_.publish();
   }
@@ -131,14 +135,16 @@ class node_runner {
   /// Decides where inputs are read, and so how many steps there are. If only some ranks offered a
   /// shared buffer, all start again without one, and this returns false.
   bool settle_sources() {
-    const std::uint32_t buffer = board_.of(0).buffer;
-    for (int peer = 1; peer < size_; ++peer) {
-      if (board_.of(peer).buffer == buffer) continue;
+    // A rank never reads its own notice, which its peers have just pulled out of its cache.
+    for (int peer = 0; peer < size_; ++peer) {
+      if (peer == rank_ || board_.of(peer).buffer == buffer_) continue;
       open(nullptr);
       return false;
     }
-    in_place_ = buffer != 0;
+    in_place_ = buffer_ != 0;
+    if (in_place_ && task_->aliased) way_ = path::node_sliced;
     for (int peer = 0; peer < size_ && in_place_; ++peer) {
+      if (peer == rank_) continue;
       location where{};
       std::memcpy(&where, board_.of(peer).payload.data(), sizeof where);
       inputs_[to_size(peer)] = shared_start_ + where.offset;
@@ -240,6 +246,7 @@ class node_runner {
   int rank_;
   int size_;
   buffer_directory buffers_;
+  short_path shortcut_{board_, buffers_};
   host_memory memory_;
   workbench<host_memory> bench_{memory_};
   std::vector<place> sources_;
@@ -250,6 +257,7 @@ class node_runner {
   vote own_;
   vote tally_;
   std::byte* shared_start_ = nullptr;
+  std::uint32_t buffer_ = 0;  ///< The shared buffer that this rank has offered.
   bool in_place_ = false;
   index lane_length_ = 0;
   index lane_bytes_ = 0;
