@@ -72,7 +72,8 @@ class node_runner {
   }
 
  private:
-  static constexpr index chunk_bytes = index{64} * 1024;
+  /// Large enough to hide the wait between steps, and small enough to stay in the cache.
+  static constexpr index chunk_bytes = index{128} * 1024;
 
   struct location {
     index offset;  ///< Of the input, from the start of the shared buffer's region.
