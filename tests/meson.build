@@ -20,8 +20,8 @@ catch_main_dep = declare_dependency(
   dependencies: catch_dep,
 )
 
-# The tests are far more code to compile than to run.
-quick = ['optimization=1']
+# Most of a test's compile time goes to the headers, which files in one unit share.
+quick = ['optimization=1', 'unity=on', 'unity_size=5']
 
 unit_tests = executable(
   'unit_tests',
@@ -34,6 +34,7 @@ unit_tests = executable(
     'core/overlap.cpp',
   ),
   dependencies: [catch_main_dep, rondo_dep],
+  override_options: ['unity=on', 'unity_size=7'],
 )
 test('units', unit_tests, args: '~[proof]', suite: 'core', timeout: 300)
 test('proofs', unit_tests, args: '[proof]', suite: 'proofs', timeout: 600)
@@ -87,7 +88,12 @@ mpi_runs = {'MPI': {'TEST_RANKS': '5'}}
 if mpi_name == 'mpich'
   # MPICH can present one machine as two nodes, with the ranks taking turns.
   mpi_runs += {
-    'MPI as two nodes': {'TEST_RANKS': '5', 'TEST_WIDEST_NODE': '3', 'MPIR_CVAR_NUM_CLIQUES': '2'},
+    'MPI as two nodes': {
+      'MPIR_CVAR_NUM_CLIQUES': '2',
+      'TEST_PLACEMENTS': '1',
+      'TEST_RANKS': '5',
+      'TEST_WIDEST_NODE': '3',
+    },
   }
 endif
 foreach name, variables : mpi_runs

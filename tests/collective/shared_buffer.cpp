@@ -28,7 +28,7 @@ static_assert(std::ranges::contiguous_range<rondo::shared_buffer<float>>);
 TEST_CASE("reductions read a shared buffer in place, wherever each rank's data lies in it") {
   test::on_ranks(test::some_sizes, [](const communicator& comm) {
     const int rank = comm.rank();
-    for (const std::size_t length : {0U, 3U, 1024U, 200003U}) {
+    for (const std::size_t length : {0U, 3U, 4099U, 200003U}) {
       auto shared = rondo::shared_buffer<float>(comm, length + 8);
       auto other = rondo::shared_buffer<float>(comm, length);
       expect(std::ranges::count(shared, 0.0F) == std::ssize(shared));

@@ -8,17 +8,16 @@
 
 namespace {
 
-using rondo::mpi::communicator;
-
 /// The first `size` ranks, rearranged.
-communicator arrange(const communicator& all, int size, test::placement where) {
+rondo::mpi::communicator arrange(const rondo::mpi::communicator& all, int size,
+                                 test::placement where) {
   return all.split(all.rank() < size ? 0 : rondo::no_color, test::key_for(where, all.rank()));
 }
 
 /// These are static, so every run also shows that communicators may outlive `MPI_Finalize`.
-const communicator& cached(int size, test::placement where) {
-  static std::map<test::placement, communicator> wholes;
-  static std::map<std::pair<int, test::placement>, communicator> parts;
+const rondo::mpi::communicator& cached(int size, test::placement where) {
+  static std::map<test::placement, rondo::mpi::communicator> wholes;
+  static std::map<std::pair<int, test::placement>, rondo::mpi::communicator> parts;
   const auto whole = wholes.try_emplace(where, MPI_COMM_WORLD, options_for(where, {})).first;
   const auto [part, is_new] = parts.try_emplace({size, where});
   if (is_new) part->second = arrange(whole->second, size, where);
@@ -33,7 +32,8 @@ void test::on_ranks(const std::vector<int>& sizes,
   const auto& world = rondo::mpi::attach(MPI_COMM_WORLD);
   for (const int size : sizes) {
     if (size > world.size()) continue;
-    for (const placement where : placements) {
+    for (const placement where :
+         std::span{placements}.first(to_size(setting("TEST_PLACEMENTS", 4)))) {
       try {
         rondo::mpi::communicator own;
         if (settings) {

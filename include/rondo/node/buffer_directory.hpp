@@ -41,7 +41,7 @@ class buffer_directory {
 
  private:
   /// Up to here, a copy into the slot is cheaper than the second wait that reading in place needs.
-  static constexpr index most_copied = 512;
+  static constexpr index most_copied = 8192;
 
   std::vector<entry> entries_;
   std::uint32_t last_number_ = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "rondo/core/pack.hpp"
@@ -22,7 +24,14 @@ struct host_memory {
     detail::unpack(to, first, count, from);
   }
   static void fill(const layout& to, const std::byte* value) {
-    for (index i = 0; i < to.size; ++i) detail::unpack(to, i, 1, value);
+    std::array<std::byte, 1024> copies{};
+    const index run = std::min(to.size, std::ssize(copies) / to.element_size);
+    for (index i = 0; i < run; ++i)
+      copy_bytes(copies.data() + i * to.element_size, value, to.element_size);
+    for (index i = 0; i < to.size; i += std::max<index>(run, 1)) {
+      detail::unpack(to, i, std::clamp<index>(run, 1, to.size - i),
+                     run > 0 ? copies.data() : value);
+    }
   }
   static void widen(const reducer& reduction, std::byte* to, const std::byte* from, index count) {
     reduction.widen(to, from, count);
