@@ -45,7 +45,6 @@ collective_tests = static_library(
   files(
     'collective/agreement.cpp',
     'collective/find_counts.cpp',
-    'collective/memory.cpp',
     'collective/point_to_point.cpp',
     'collective/reductions.cpp',
     'collective/requests.cpp',
@@ -53,6 +52,8 @@ collective_tests = static_library(
     'collective/sweep.cpp',
     'collective/values.cpp',
   ),
+  # It replaces operator new, as the sanitizers do.
+  get_option('b_sanitize') == 'none' ? files('collective/memory.cpp') : [],
   dependencies: [catch_dep, rondo_dep],
   override_options: quick,
 )
@@ -116,9 +117,11 @@ test(
   'headers',
   find_program('compile/headers'),
   args: [include, mpi_flags, compiler],
-  suite: 'compile',
+  suite: 'headers',
   timeout: 600,
 )
+# That takes a minute more, so it runs only when asked for: tests/run --suite headers.
+add_test_setup('usual', exclude_suites: 'headers', is_default: true)
 
 subdir('examples')
 subdir('bench')
