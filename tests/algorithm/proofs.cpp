@@ -5,6 +5,8 @@
 namespace {
 
 using rondo::detail::operation;
+using rondo::detail::path;
+using rondo::detail::placement;
 
 /// Every root on up to 64 ranks. A schedule without a root is the same for all, and is proved once.
 template <rondo::algorithm A>
@@ -25,6 +27,19 @@ void prove(A algorithm) {
   }
 }
 
+/// Where counts are private, ranks do not know the same size, so the route may not depend on it.
+bool has_routes(operation kind, int ranks, placement where, bool ordered) {
+  for (std::int64_t bytes = 0; bytes < std::int64_t{1} << 50; bytes = 3 * bytes + 1) {
+    const auto [way, plan] = select(kind, bytes, ranks, where, ordered);
+    const placement needed = way == path::two_level ? placement::nodes : placement::one_node;
+    if (way == path::schedule ? plan == nullptr || (ordered && !plan->ordered) : where != needed)
+      return false;
+    if (has_private_counts(kind) && plan != select(kind, 0, ranks, where, ordered).plan)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 TEST_CASE("the ring is proved", "[proof]") { prove(rondo::ring{}); }
@@ -36,28 +51,14 @@ TEST_CASE("pairwise exchange is proved", "[proof]") { prove(rondo::pairwise{}); 
 TEST_CASE("Bruck's algorithm is proved", "[proof]") { prove(rondo::bruck{}); }
 
 TEST_CASE("the table has a fitting route for every call") {
-  using rondo::detail::path;
-  using rondo::detail::placement;
-  int misfits = 0;
   for (std::size_t number = 0; number < rondo::detail::operation_table.size(); ++number) {
     const auto kind = static_cast<operation>(number);
     if (kind == operation::barrier) continue;
     for (const auto where : {placement::network, placement::one_node, placement::nodes}) {
-      for (std::int64_t bytes = 0; bytes < std::int64_t{1} << 50; bytes = 3 * bytes + 1) {
-        for (const int ranks : {1, 2, 3, 8, 33, 1024, 1000000}) {
-          for (const bool ordered : {false, traits_of(kind).reduces}) {
-            const auto [way, plan] = select(kind, bytes, ranks, where, ordered);
-            const bool fits =
-                way == path::schedule
-                    ? plan != nullptr && (!ordered || plan->ordered)
-                    : where == (way == path::two_level ? placement::nodes : placement::one_node);
-            const bool steady =
-                !has_private_counts(kind) || plan == select(kind, 0, ranks, where, ordered).plan;
-            misfits += fits && steady ? 0 : 1;
-          }
-        }
+      for (const int ranks : {1, 2, 3, 8, 33, 1024, 1000000}) {
+        CHECK(has_routes(kind, ranks, where, false));
+        CHECK(has_routes(kind, ranks, where, traits_of(kind).reduces));
       }
     }
   }
-  CHECK(misfits == 0);
 }

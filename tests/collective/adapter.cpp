@@ -7,7 +7,7 @@
 template <class Matrix>
   requires std::derived_from<Matrix, Eigen::DenseBase<Matrix>>
 struct rondo::adapter<Matrix> {
-  static constexpr bool owning = std::derived_from<Matrix, Eigen::PlainObjectBase<Matrix>>;
+  static constexpr bool borrowed = !std::derived_from<Matrix, Eigen::PlainObjectBase<Matrix>>;
   static auto view(auto& m) {
     return rondo::view(m.data(), {m.rows(), m.cols()}, {m.rowStride(), m.colStride()});
   }

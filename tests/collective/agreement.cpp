@@ -30,6 +30,12 @@ void expect_refusal(const std::function<void(const communicator&, bool odd, floa
   });
 }
 
+void refused(const std::function<void(const communicator&, bool odd, float* data)>& call,
+             const std::string& cause,
+             std::source_location where = std::source_location::current()) {
+  expect_refusal<rondo::argument_error>(call, {cause}, 2000, where);
+}
+
 void broadcast_from_nowhere(const communicator& comm, const rondo::label& where = {}) {
   int value = 0;
   rondo::broadcast(comm, value, -1, where);
@@ -53,6 +59,13 @@ TEST_CASE("ranks that differ in shape all throw") {
         rondo::allreduce(comm, odd ? view(data, {3, 2}) : view(data, {2, 3}), rondo::sum);
       },
       {"allreduce(sum) of float32[2, 3]", "allreduce(sum) of float32[3, 2]"});
+  expect_refusal<rondo::mismatch_error>(
+      [](auto& comm, bool odd, float* data) {
+        odd ? rondo::reduce_scatter(comm, view(data, {1, 30}), view(data + 100, {0}), rondo::sum)
+            : rondo::reduce_scatter(comm, view(data, {30}), view(data + 100, {30 / comm.size()}),
+                                    rondo::sum);
+      },
+      {"float32[1, 30]", "float32[30]"});
   expect_refusal<rondo::mismatch_error>(
       [](auto& comm, bool odd, float* data) {
         const int count = odd ? 3 : 2;
@@ -135,10 +148,6 @@ TEST_CASE("counts that do not belong together are a mismatch") {
 }
 
 TEST_CASE("one rank's bad argument is an error on all, which names that rank") {
-  const auto refused = [](const auto& call, const std::string& cause,
-                          std::source_location where = std::source_location::current()) {
-    expect_refusal<rondo::argument_error>(call, {cause}, 2000, where);
-  };
   refused([](auto& comm, bool odd,
              float* data) { rondo::broadcast(comm, view(data, {4}), odd ? comm.size() : 0); },
           "is not a rank");
@@ -169,6 +178,9 @@ TEST_CASE("one rank's bad argument is an error on all, which names that rank") {
                          odd ? view(data + 8, {3, 2}) : view(data + 8, {2, 3}), rondo::sum);
       },
       "same shape");
+}
+
+TEST_CASE("one rank's impossible buffer is an error on all") {
   refused([](auto& comm, bool odd,
              float* data) { rondo::allreduce(comm, view(odd ? nullptr : data, {4}), rondo::sum); },
           "null pointer");
@@ -203,24 +215,25 @@ TEST_CASE("one rank's bad argument is an error on all, which names that rank") {
 }
 
 TEST_CASE("one rank's bad counts are an error on all") {
-  const auto refused = [](const std::function<void(std::vector<int>&, std::vector<int>&)>& spoil,
-                          const std::string& cause) {
-    expect_refusal<rondo::argument_error>(
-        [&](auto& comm, bool odd, float* data) {
-          std::vector<int> rows(test::to_size(comm.size()), 1);
-          std::vector<int> offsets(rows.size());
-          std::iota(offsets.begin(), offsets.end(), 0);
-          if (odd) spoil(rows, offsets);
-          rondo::allgatherv(comm, view(data, {1}), view(data + 8, {comm.size()}),
-                            rondo::counts{rows, offsets});
-        },
-        {cause});
-  };
-  refused([](auto& rows, auto& /*offsets*/) { rows.push_back(1); }, "counts and");
-  refused([](auto& rows, auto& /*offsets*/) { rows[0] = -1; }, "negative");
-  refused([](auto& /*rows*/, auto& offsets) { offsets[0] = 50; }, "ends at row 51");
-  refused([](auto& /*rows*/, auto& offsets) { offsets[0] = 1; }, "overlap");
-  refused([](auto& rows, auto& offsets) { offsets.clear(), rows[0] = 0; }, "add up to");
+  const auto refused_after =
+      [](const std::function<void(std::vector<int>&, std::vector<int>&)>& spoil,
+         const std::string& cause) {
+        expect_refusal<rondo::argument_error>(
+            [&](auto& comm, bool odd, float* data) {
+              std::vector<int> rows(test::to_size(comm.size()), 1);
+              std::vector<int> offsets(rows.size());
+              std::iota(offsets.begin(), offsets.end(), 0);
+              if (odd) spoil(rows, offsets);
+              rondo::allgatherv(comm, view(data, {1}), view(data + 8, {comm.size()}),
+                                rondo::counts{rows, offsets});
+            },
+            {cause});
+      };
+  refused_after([](auto& rows, auto& /*offsets*/) { rows.push_back(1); }, "counts and");
+  refused_after([](auto& rows, auto& /*offsets*/) { rows[0] = -1; }, "negative");
+  refused_after([](auto& /*rows*/, auto& offsets) { offsets[0] = 50; }, "ends at row 51");
+  refused_after([](auto& /*rows*/, auto& offsets) { offsets[0] = 1; }, "overlap");
+  refused_after([](auto& rows, auto& offsets) { offsets.clear(), rows[0] = 0; }, "add up to");
 }
 
 TEST_CASE("interleaved columns do not count as overlapping") {

@@ -53,7 +53,7 @@ TEST_CASE("a repeated call allocates nothing") {
     const int next = (comm.rank() + 1) % comm.size();
     const int previous = (comm.rank() + comm.size() - 1) % comm.size();
     for (const int length : {3, 90000}) {
-      std::vector<rondo::float16> in(test::to_size(2 * length));
+      std::vector<rondo::float16> in(2 * test::to_size(length));
       std::vector<rondo::float16> out(in.size());
       const auto strided = rondo::view(in.data(), {length}, {2});
       auto persistent = rondo::persistent_broadcast(comm, out, 0);

@@ -16,6 +16,9 @@ int larger(int a, int b) { return std::max(a, b); }
 struct length {
   int metres;
   friend length operator+(length a, length b) { return {a.metres + b.metres}; }
+  friend bool operator<(length a, length b) { return a.metres < b.metres; }
+  /// Named like a function of rondo's, whose place it must not take.
+  [[maybe_unused]] friend bool is_nan(const length& value) { return value.metres == 2; }
 };
 
 /// So large that no slot of shared memory holds it.
@@ -81,7 +84,12 @@ TEST_CASE("complex numbers and users' types reduce") {
         rondo::allreduce(comm, length{2}, rondo::commutative(rondo::sum), rondo::ring{}).metres ==
         6);
 
-    const int modulus = 5;
+    expect(rondo::allreduce(comm, length{comm.rank()}, rondo::min).metres == 0);
+    expect(rondo::allreduce(comm, 1, [one = std::make_unique<int>(1)](int a, int b) {
+             return a + b + *one;
+           }) == 5);
+
+    const int modulus = comm.size() + 2;
     const auto add = rondo::commutative([modulus](int a, int b) { return (a + b) % modulus; });
     expect(rondo::allreduce(comm, 4, add, rondo::ring{}) == 2);
   });

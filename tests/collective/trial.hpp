@@ -126,7 +126,7 @@ class trial {
   }
   division divide(operation kind) const {
     if (kind == operation::reduce_scatter) {
-      const index all = rows() * size_ + given_.seed % to_size(size_);
+      const index all = rows() * size_ + index{given_.seed} % size_;
       return divide(false, [&](int rank) { return all / size_ + (rank < all % size_ ? 1 : 0); });
     }
     if (!is_uneven(kind)) return divide(false, [&](int /*rank*/) { return rows(); });
@@ -153,9 +153,9 @@ class trial {
       buffer in = input(rows());
       buffer out = output(rows());
       given_.in_place ? call(how, in.view()) : call(how, in.view(), out.view());
-      const int ranks = Kind == operation::inclusive_scan
-                            ? rank_ + 1
-                            : (Kind == operation::exclusive_scan ? rank_ : size_);
+      int ranks = size_;
+      if (Kind == operation::inclusive_scan) ranks = rank_ + 1;
+      if (Kind == operation::exclusive_scan) ranks = rank_;
       if (Kind != operation::reduce || rank_ == root_) {
         (given_.in_place ? in : out).anticipate(0, rows() * row_, [&](index i) {
           return ranks == 0 ? first_value() : S::reference(ranks, i);

@@ -62,8 +62,19 @@ void check_request_outlives(const Comm& comm) {
   expect(value == comm.size());
 }
 
+/// A rank that has thrown or returned no longer has its communicator.
+template <rondo::communicator Comm>
+void check_departure(const Comm& comm) {
+  const Comm twin = comm.split(0);
+  // Only a neighbour on its node can see that a rank has gone.
+  if (rondo::allreduce(comm, comm.local_size(), rondo::min) == 1 || comm.rank() == 1) return;
+  expect_error<rondo::transport_error>([&] { rondo::barrier(twin); },
+                                       {"rank 1 has thrown, returned"});
+}
+
 template <rondo::communicator Comm>
 void check_communicator(const Comm& comm) {
+  check_departure(comm);
   check_split(comm);
   check_subset(comm);
   check_progress_across(comm);

@@ -96,3 +96,19 @@ TEST_CASE("all ranks fall back together when one cannot have shared memory") {
   rondo::allreduce(comm, buffer, rondo::sum);
   CHECK(std::ranges::count(buffer, 2 * comm.size()) == 5000);
 }
+
+TEST_CASE("a message that nobody received never reaches a later communicator") {
+  const communicator& world = rondo::mpi::attach(MPI_COMM_WORLD);
+  const bool last = world.rank() == world.size() - 1;
+  {
+    const communicator old{MPI_COMM_WORLD};
+    if (last) rondo::barrier(world);  // The others have let go of theirs.
+    if (last) rondo::send(old, 111, 0);
+  }
+  if (!last) rondo::barrier(world);
+  const communicator fresh{MPI_COMM_WORLD};
+  int got = 222;
+  if (last) rondo::send(fresh, got, 0);
+  if (fresh.rank() == 0) rondo::recv(fresh, got, rondo::any_source);
+  CHECK(got == 222);
+}

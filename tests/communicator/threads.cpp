@@ -33,7 +33,7 @@ TEST_CASE("run wakes the other ranks, joins them and rethrows the first exceptio
     int value = 0;
     test::expect_error<rondo::transport_error>(
         [&] { comm.rank() == 0 ? rondo::barrier(twin) : void(rondo::recv(comm, value, 2)); },
-        {"rank 2 threw: no convergence"});
+        {comm.rank() == 0 ? "rank 2" : "rank 2 threw: no convergence"});
     ++woken;
   };
   const auto tolerant = [&](communicator& comm) {
@@ -68,4 +68,51 @@ TEST_CASE("a wide node works, and its errors stay short") {
         {"collective 3 on communicator \"threads\"", "and 58 more ranks"});
   };
   REQUIRE_NOTHROW(rondo::threads::run(64, body));
+}
+
+TEST_CASE("run rethrows the cause, even when its echo is caught first") {
+  const auto body = [](communicator& comm) {
+    if (comm.rank() == 1) return rondo::barrier(comm);
+    const std::shared_ptr<void> slow_to_unwind{
+        nullptr,
+        [](void* /*nothing*/) { std::this_thread::sleep_for(std::chrono::milliseconds{50}); }};
+    int value = 0;
+    const rondo::request dropped = rondo::irecv(comm, value, 1);
+    throw std::domain_error{"mine"};
+  };
+  REQUIRE_THROWS_AS(rondo::threads::run(2, body), std::domain_error);
+}
+
+namespace {
+
+/// The root sends to each rank in turn, perhaps by way of scratch that it never declared.
+template <bool Broken>
+struct star {
+  static constexpr std::string_view name = "star";
+
+  struct broadcast {
+    static constexpr rondo::schedule::outline plan(int size) { return {.rounds = size - 1}; }
+
+    static void round(const rondo::schedule::position& at, rondo::schedule::steps& out) {
+      const int target = (at.root + 1 + at.round) % at.size;
+      if (at.rank == at.root) out.send(target, rondo::schedule::output());
+      if (at.rank == target)
+        out.recv(at.root, Broken ? rondo::schedule::scratch(0) : rondo::schedule::output());
+    }
+  };
+};
+
+}  // namespace
+
+TEST_CASE("a user's algorithm runs, and an unchecked broken one is stopped") {
+  const auto run_with = [](auto algorithm) {
+    rondo::threads::run(3, [&](communicator& comm) {
+      std::vector<int> data(200000, comm.rank());
+      rondo::broadcast(comm, data, 1, algorithm);
+      expect(data == std::vector(200000, 1));
+    });
+  };
+  REQUIRE_NOTHROW(rondo::check(star<false>{}, 1024, 5));
+  REQUIRE_NOTHROW(run_with(star<false>{}));
+  REQUIRE_THROWS_AS(run_with(star<true>{}), rondo::error);
 }

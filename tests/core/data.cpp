@@ -27,6 +27,11 @@ struct transposed {
   static unsigned stride(std::size_t axis) { return axis == 0 ? 1 : 3; }
 };
 
+struct named_functor {
+  [[maybe_unused]] static constexpr std::string_view name = "add";
+  int operator()(int a, int b) const { return a + b; }
+};
+
 struct point {
   double x;
   double y;
@@ -41,7 +46,7 @@ constexpr bool all_data = ((rondo::tensor_like<T> && kinds<T> == 1) && ...);
 template <class... T>
 constexpr bool all_reductions = ((rondo::reduction<T> && kinds<T> == 1) && ...);
 
-auto capturing(int n) {
+[[maybe_unused]] auto capturing(int n) {
   return [n](auto a, auto b) { return a + b + n; };
 }
 
@@ -49,13 +54,16 @@ static_assert(
     all_data<int, const double&, point, std::pair<double, int>, rondo::float16, std::string,
              std::array<int, 3>, std::vector<float>&, std::span<const int>, transposed,
              rondo::tensor<int, 2>, rondo::tensor_view<int, 2, rondo::device_space>>);
-static_assert(all_reductions<decltype(rondo::sum), std::plus<>, decltype(capturing(1)),
-                             int (*)(int, int), decltype(rondo::commutative(capturing(1)))>);
+static_assert(
+    all_reductions<decltype(rondo::sum), std::plus<>, named_functor, decltype(capturing(1)),
+                   int (*)(int, int), decltype(rondo::commutative(capturing(1)))>);
 static_assert(rondo::algorithm<rondo::ring> && kinds<rondo::ring> == 1);
 static_assert(kinds<int*> + kinds<std::nullptr_t> + kinds<decltype(rondo::in_place)> +
                   kinds<rondo::counts> + kinds<rondo::label> + kinds<std::list<int>> +
                   kinds<std::vector<bool>> + kinds<std::vector<std::string>> +
-                  kinds<std::vector<int>::iterator> ==
+                  kinds<std::vector<int>::iterator> + kinds<std::vector<float*>> +
+                  kinds<std::vector<std::string_view>> +
+                  kinds<std::vector<rondo::tensor_view<int, 1>>> ==
               0);
 
 static_assert(rondo::element<std::pair<double, int>> && !rondo::element<std::string>);
@@ -105,4 +113,25 @@ TEST_CASE("a tensor starts as zeros, copies deeply and moves cheaply") {
   CHECK((first.data() == cells && first(1, 2) == 8));
   CHECK_THROWS_AS((rondo::tensor<int, 2>({2, -1})), rondo::argument_error);
   CHECK_THROWS_AS((rondo::tensor<int, 2>({1LL << 40, 1LL << 40})), rondo::argument_error);
+}
+
+TEST_CASE("shapes and counts can be written in each natural way") {
+  using matrix = rondo::tensor<int, 2>;
+  const std::size_t rows = 3;
+  const matrix::shape_type wanted{3, 4};
+  for (const matrix& made : {matrix{rows, 4}, matrix(rows, 4), matrix({rows, 4}), matrix{wanted}}) {
+    CHECK(made.extents() == wanted);
+    CHECK(rondo::view(made.data(), made.extents()).strides() == made.view().strides());
+    CHECK(rondo::tensor_view<const int, 2>{made.data(), {rows, 4}}.extents() == wanted);
+  }
+  CHECK(rondo::tensor<int, 1>(rows).size() == 3);
+  CHECK_THROWS_AS((matrix{1, 2, 3}), rondo::argument_error);
+  CHECK(rondo::counts{1, rows, 2}.rows()[1] == 3);
+  CHECK(rondo::counts{{5}, {7}}.offsets()[0] == 7);
+}
+
+TEST_CASE("a label keeps a temporary name alive") {
+  const rondo::label copy = [] { return rondo::label{std::string(40, 'a') + "b"}; }();
+  const std::string other(41, 'c');
+  CHECK(copy.name() == std::string(40, 'a') + "b");
 }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "rondo/algorithm/schedule.hpp"
+#include "rondo/core/data.hpp"
 #include "rondo/core/hash.hpp"
 #include "rondo/core/operation.hpp"
 
@@ -17,9 +18,10 @@ namespace rondo {
 /// An empty type with a `name`, and a nested `schedule::definition` for each operation that it
 /// serves, named after the operation. Ranks must agree on the name.
 template <class T>
-concept algorithm = std::is_empty_v<std::remove_cvref_t<T>> && requires {
-  { std::remove_cvref_t<T>::name } -> std::convertible_to<std::string_view>;
-};
+concept algorithm = std::is_empty_v<std::remove_cvref_t<T>> &&
+                    !detail::function_object<std::remove_cvref_t<T>> && requires {
+                      { std::remove_cvref_t<T>::name } -> std::convertible_to<std::string_view>;
+                    };
 
 /// Lets rondo pick by operation, size, ranks and placement, as it does when none is named.
 struct automatic {

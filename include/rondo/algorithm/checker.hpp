@@ -24,6 +24,7 @@ inline expressions::value delivered(const expressions& values, operation kind, i
   switch (traits_of(kind).even) {
     case operation::broadcast:
     case operation::scatter: return values.leaf(root, block);
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): it is a transposition
     case operation::alltoall: return values.leaf(block, rank);
     default: return values.leaf(block, block);
   }

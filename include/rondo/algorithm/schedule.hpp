@@ -42,6 +42,7 @@ constexpr blocks scratch(int plane, int first = 0, int count = 1, int stride = 1
 }
 
 /// What a schedule needs on a given number of ranks. It is the same for every rank and root.
+/// New members only ever go at the end.
 struct outline {
   int rounds = 0;
   int blocks = 1;  ///< Where each rank has a part of its own, this is the number of ranks.

@@ -64,11 +64,12 @@ persistent persistent_allreduce(
   return detail::dispatch<detail::mode::persistent, In, Out>(comm, {how, where}, in, out, op);
 }
 
-template <communicator Comm, detail::meant_in_place Data, detail::meant_as_value Op>
+template <communicator Comm, detail::meant_as_data Data, detail::meant_as_value Op>
 persistent persistent_allreduce(
     const Comm& comm, Data&& data, Op op,
     detail::reducing_choice<detail::operation::allreduce, Data, Op> how = {},
     const label& where = {}) {
+  detail::check_not_scalar<Data>();
   return detail::dispatch<detail::mode::persistent, Data, Data>(comm, {how, where}, data, data, op);
 }
 

@@ -49,7 +49,7 @@ class optional_label {
   }
 
   /// The label of the call, given its last argument.
-  label label_or(const label& last) const { return given_ ? where_ : last; }
+  const label& label_or(const label& last) const { return given_ ? where_ : last; }
 
  private:
   label where_;
@@ -103,12 +103,13 @@ consteval bool check_is_data() {
                   "rondo: a pointer has no length: pass rondo::view(pointer, {count})");
   } else if constexpr (is<Data, in_place_tag>) {
     static_assert(tensor_like<Data>,
-                  "rondo: in_place is only for the input of gather, allgather and alltoall: for a "
-                  "reduction in place, pass the data once");
+                  "rondo: in_place is only for the input of the gathers and of the even alltoall: "
+                  "for a reduction in place, pass the data once");
   } else if constexpr (std::ranges::range<bare&>) {
     static_assert(tensor_like<Data>,
-                  "rondo: a range must be contiguous, with trivially copyable elements (unlike "
-                  "std::vector<bool>): copy it into one that is, or specialize rondo::adapter");
+                  "rondo: a range must be contiguous (unlike std::vector<bool>), with elements "
+                  "that are trivially copyable and not pointers or views: copy it into one that "
+                  "is, or specialize rondo::adapter");
   } else {
     static_assert(tensor_like<Data>,
                   "rondo: this argument is not data: pass a rondo::view, a contiguous range or a "
@@ -130,7 +131,8 @@ consteval bool check_data() {
     static_assert(writable,
                   "rondo: the call writes to this data: pass something that is not const");
     static_assert(!Written || lasting<Data>,
-                  "rondo: the result would go into a temporary and be lost: give the data a name");
+                  "rondo: the result would go into a temporary and be lost: give the data a name, "
+                  "or pass std::span<T>{} for an output that this rank ignores");
     static_assert(Written || Mode == mode::blocking || lasting<Data>,
                   "rondo: a request outlives a temporary input: give the data a name");
     return same_space && writable;

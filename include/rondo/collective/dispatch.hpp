@@ -53,8 +53,8 @@ void describe_call(call& said, const details& rest, const In& in, const Out& out
   said.in_place = rest.in_place;
   said.on_host = Out::space_type::host_accessible;
   said.root = rest.root;
-  said.input = erase(in);
-  said.output = erase(out);
+  said.input = detail::erase(in);
+  said.output = detail::erase(out);
   said.kernels = {.partial_size = size_of<T>};
   said.input_counts = rest.input_counts;
   said.output_counts = rest.output_counts;
@@ -73,8 +73,8 @@ bool try_short_allreduce(driver& engine, const details& rest, const In& in, cons
   if constexpr (std::is_arithmetic_v<T> && reduction_traits<Op>::kind != fold::user &&
                 Out::space_type::host_accessible) {
     if (rest.kind != operation::allreduce || rest.plan) return false;
-    const layout from = erase(in);
-    const layout to = erase(out);
+    const layout from = detail::erase(in);
+    const layout to = detail::erase(out);
     if (!from.dense || !to.dense || from.size <= 0 || !from.data || !to.data ||
         !equal(from.shape(), to.shape()) || (from.data != to.data && overlap(from, to))) {
       return false;
@@ -96,11 +96,11 @@ result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, 
                              const Op& op, const First& first) {
   using T = typename Out::value_type;
   if constexpr (Mode == mode::blocking && !is<Op, absent>) {
-    if (try_short_allreduce(engine, rest, in, out, op)) return;
+    if (detail::try_short_allreduce(engine, rest, in, out, op)) return;
   }
   launcher<Mode> launch{engine};
   call& said = launch.said();
-  describe_call(said, rest, in, out);
+  detail::describe_call(said, rest, in, out);
   if constexpr (!is<Op, absent>) {
     said.reduction = reduction_traits<Op>::kind;
     said.ordered = !commutes<Op, T>();
@@ -113,6 +113,9 @@ result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, 
     static_assert(
         std::convertible_to<const First&, T>,
         "rondo: the first rank's value, after the reduction, must convert to the element type");
+    static_assert(!std::integral<T> || !real<First>,
+                  "rondo: the first rank's value is floating-point and the elements are not: pass "
+                  "an integer");
     const auto value = static_cast<T>(first);
     said.first_value =
         reinterpret_cast<const std::byte*>(std::addressof(launch.keep(value, &job::first_value)));
@@ -137,7 +140,8 @@ result_of<Mode> dispatch(const Comm& comm, details rest, std::remove_reference_t
                          const First& first = {}) {
   if constexpr (check_input_and_output<typename Comm::space_type, Mode, In, Out>()) {
     if constexpr (check_optional_reduction<Op, Out>()) {
-      return launch_views<Mode>(engine_of(comm), rest, to_view(in), to_view(out), op, first);
+      return launch_views<Mode>(engine_of(comm), rest, detail::to_view(in), detail::to_view(out),
+                                op, first);
     }
   }
   __builtin_unreachable();  // A static assertion has failed.
@@ -168,6 +172,13 @@ auto dispatch_scalar(const Comm& comm, const details& rest, const T& value, cons
     request started = dispatch<Mode, T&, T&>(comm, rest, *result, *result, op, first);
     return pending<T>{std::move(result), std::move(started)};
   }
+}
+
+template <meant_as_data Data>
+constexpr void check_not_scalar() {
+  static_assert(!scalar<Data>,
+                "rondo: a reduction never changes a scalar: to reduce x in place, pass "
+                "rondo::view(x)");
 }
 
 /// Whatever stands where the data of an in-place reduction should. A scalar has a form of its own.

@@ -40,7 +40,7 @@ auto make_transfer(int peer, std::remove_reference_t<Data>& data) {
   if constexpr (check_is_data<Data>()) {
     using space = typename view_of<Data>::space_type;
     static_assert(check_data<space, mode::persistent, !Sending, Data>());
-    return rondo::transfer<space>{make_message(to_view(data), peer, 0, Sending)};
+    return rondo::transfer<space>{detail::make_message(detail::to_view(data), peer, 0, Sending)};
   }
 }
 
@@ -130,6 +130,7 @@ template <memory_space Space>
 persistent make_exchange(driver& owner, const std::vector<rondo::transfer<Space>>& transfers,
                          const label& where) {
   std::vector<message> items;
+  items.reserve(transfers.size());
   for (const auto& each : transfers) items.push_back(message_of(each));
   agree_on_exchange(owner, items, where);
   const int tag = owner.next_private_tag();
@@ -140,7 +141,7 @@ persistent make_exchange(driver& owner, const std::vector<rondo::transfer<Space>
   }
   launcher<mode::persistent> launch{owner};
   launch.get().messages = std::move(items);
-  return launch.messages(where, std::move(channels));
+  return launch.messages(where, channels);
 }
 
 }  // namespace detail

@@ -37,25 +37,26 @@ class count_finder final : public sequel {
         in_{in},
         receives_{has_output(rest.kind, engine.rank(), rest.root)},
         purpose_{text(traits_of(rest.kind).name, " that finds its counts")} {
-    result.counts.assign(to_size(engine.size()), erase(in_).rows());
+    result.counts.assign(to_size(engine.size()), detail::erase(in_).rows());
   }
 
   /// Describes the first half.
   void lead(collective& subject) {
     try {
-      check_buffer(erase(in_), "the input", false);
+      check_buffer(detail::erase(in_), "the input", false);
       if (rest_.input_counts) read_sent(*rest_.input_counts, subject.input_parts);
     } catch (const argument_error& refusal) {
       subject.fault = {std::string{cause_of(refusal)}};
     }
     counts_view_ = view(result.counts);
-    subject.said = records_call(traits_of(rest_.kind).even, counts_view_, purpose_, rest_.where);
+    subject.said =
+        detail::records_call(traits_of(rest_.kind).even, counts_view_, purpose_, rest_.where);
     subject.said.root = rest_.root;
   }
 
   void follow(collective& subject) override {
     typename decltype(out_)::shape_type shape{};
-    std::ranges::copy(erase(in_).shape(), shape.begin());
+    std::ranges::copy(detail::erase(in_).shape(), shape.begin());
     if (!receives_) result.counts.clear();
     shape[0] = 0;
     for (const index rows : result.counts) shape[0] = std::min(shape[0] + rows, max_bytes + 1);
@@ -68,13 +69,13 @@ class count_finder final : public sequel {
     received_ = counts{result.counts};
     rest_.output_counts = &received_;
     rest_.where = subject.said.where;  // The job's own copy.
-    describe_call(subject.said, rest_, in_, out_);
+    detail::describe_call(subject.said, rest_, in_, out_);
   }
 
  private:
   void read_sent(const counts& given, std::vector<part>& parts) {
-    read_counts(given, erase(in_), erase(in_), static_cast<int>(result.counts.size()), "the input",
-                parts);
+    read_counts(given, detail::erase(in_), detail::erase(in_),
+                static_cast<int>(result.counts.size()), "the input", parts);
     std::vector<index> offsets(given.offsets().size());
     for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] = given.offsets()[i];
     for (std::size_t i = 0; i < result.counts.size(); ++i) result.counts[i] = given.rows()[i];
@@ -95,7 +96,8 @@ class count_finder final : public sequel {
 template <mode Mode, meant_as_data In, communicator Comm>
 auto find_counts(const Comm& comm, const details& rest, std::remove_reference_t<In>& in) {
   if constexpr (check_data<typename Comm::space_type, Mode, false, In>()) {
-    const auto finder = std::make_shared<count_finder<In>>(engine_of(comm), rest, to_view(in));
+    const auto finder =
+        std::make_shared<count_finder<In>>(engine_of(comm), rest, detail::to_view(in));
     launcher<Mode> launch{engine_of(comm)};
     finder->lead(launch.get().subject);
     launch.get().continuation = finder.get();

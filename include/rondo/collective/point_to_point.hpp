@@ -32,7 +32,7 @@ struct tagging : optional_label {
 /// Borrows the shape of `data`.
 template <any_view View>
 message make_message(const View& data, int peer, int tag, bool sending) {
-  return {erase(data), type_of<typename View::value_type>(), peer, tag, sending};
+  return {detail::erase(data), type_of<typename View::value_type>(), peer, tag, sending};
 }
 
 inline void check_message(const message& item, int size) {
@@ -72,9 +72,9 @@ template <mode Mode, bool Sending, meant_as_data Data, communicator Comm>
 auto one_way(const Comm& comm, std::remove_reference_t<Data>& data, int peer, const tagging& how,
              const label& where) {
   if constexpr (check_data<typename Comm::space_type, Mode, !Sending, Data>()) {
-    return launch_messages<Mode>(engine_of(comm),
-                                 {make_message(to_view(data), peer, how.value, Sending)},
-                                 how.label_or(where));
+    return launch_messages<Mode>(
+        engine_of(comm), {detail::make_message(detail::to_view(data), peer, how.value, Sending)},
+        how.label_or(where));
   }
 }
 
@@ -84,10 +84,11 @@ auto both_ways(const Comm& comm, std::remove_reference_t<In>& in, int to,
                const label& where) {
   if constexpr (check_data<typename Comm::space_type, Mode, false, In>() &&
                 check_data<typename Comm::space_type, Mode, true, Out>()) {
-    return launch_messages<Mode>(engine_of(comm),
-                                 {make_message(to_view(in), to, how.value, true),
-                                  make_message(to_view(out), from, how.value, false)},
-                                 how.label_or(where));
+    return launch_messages<Mode>(
+        engine_of(comm),
+        {detail::make_message(detail::to_view(in), to, how.value, true),
+         detail::make_message(detail::to_view(out), from, how.value, false)},
+        how.label_or(where));
   }
 }
 

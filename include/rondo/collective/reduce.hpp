@@ -3,16 +3,6 @@
 #include "rondo/collective/dispatch.hpp"
 
 namespace rondo {
-namespace detail {
-
-template <meant_as_data Data>
-constexpr void check_not_scalar() {
-  static_assert(!scalar<Data>,
-                "rondo: a reduction never changes a scalar: to reduce x in place, pass "
-                "rondo::view(x)");
-}
-
-}  // namespace detail
 
 /// Combines all ranks' inputs into the root's output; the other ranks' outputs are ignored. Ranks
 /// agree on the root, and as in `allreduce`.

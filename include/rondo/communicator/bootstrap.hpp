@@ -3,6 +3,7 @@
 // What making and splitting a communicator come to on any transport.
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -39,15 +40,21 @@ inline void settle(driver& made, int machine, const sharing& kind, const label& 
   struct introduction {
     int machine;
     int shares;
+    std::uint64_t postmark;
   };
   const options& settings = made.settings();
   const std::string purpose =
       text("a new communicator with ranks_per_node ", settings.ranks_per_node);
+  const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+  const introduction own{machine, settings.shared_memory,
+                         mix(reinterpret_cast<std::uintptr_t>(&made), now)};
+  const std::vector<introduction> everyone = collect(made, own, purpose, where);
+  made.set_postmark(everyone.front().postmark);
   convene(made, purpose, where, check_options(settings));
+
   std::vector<int> machines;
   bool shares = made.size() > 1;
-  for (const introduction& each :
-       collect(made, introduction{machine, settings.shared_memory}, purpose, where)) {
+  for (const introduction& each : everyone) {
     machines.push_back(each.machine);
     shares = shares && each.shares != 0;
   }

@@ -28,14 +28,26 @@ inline void check_usable(MPI_Comm comm) {
 }
 
 /// Collective. Unlike `MPI_Comm_dup`, it yields the processor and keeps rondo's requests moving.
-inline mpi_handle duplicate(MPI_Comm comm) {
-  mpi_handle copy;
+inline mpi_handle duplicate(MPI_Comm comm, const options& settings, const label& where) {
+  int rank = 0;
+  check_mpi(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank");
+  auto copy = std::make_unique<mpi_handle>();
   MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Comm_idup(comm, copy.out(), &request), "MPI_Comm_idup");
-  for (int done = 0;; std::this_thread::yield()) {
-    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Comm_idup");
-    if (done != 0) return copy;
-    progress();
+  check_mpi(MPI_Comm_idup(comm, copy->out(), &request), "MPI_Comm_idup");
+  try {
+    stall_watch watch;
+    for (int done = 0;; std::this_thread::yield()) {
+      check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Comm_idup");
+      if (done != 0) return std::move(*copy);
+      progress();
+      watch.check(settings, rank, [&] {
+        return text("for the other ranks to make communicator ", in_quotes(settings.name),
+                    label_text(where));
+      });
+    }
+  } catch (...) {
+    keep_for_ever(copy.release());  // MPI cannot cancel the duplication, and may yet write there.
+    throw;
   }
 }
 
@@ -81,12 +93,12 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
   /// private duplicate. Throws `argument_error` for a null communicator or an intercommunicator.
   explicit communicator(MPI_Comm comm, options settings = {}, const label& where = {})
       : communicator{detail::borrowing{}, comm, std::move(settings), where} {
-    own_native_ = detail::duplicate(comm);
+    own_native_ = detail::duplicate(comm, engine_of(*this).settings(), where);
   }
 
   /// For `attach`: `comm` outlives this object, and serves as its native handle.
   communicator(detail::borrowing /*tag*/, MPI_Comm comm, options settings, const label& where)
-      : communicator_base{make_engine(comm, std::move(settings))}, borrowed_native_{comm} {
+      : communicator_base{make_engine(comm, std::move(settings), where)}, borrowed_native_{comm} {
     auto& made = engine_of(*this);
     detail::settle(made, detail::find_machine(made.link().comm()), detail::posix_sharing, where);
   }
@@ -123,16 +135,18 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
   using engine_type = detail::engine<detail::mpi_link>;
 
   communicator(detail::mpi_handle handle, detail::division part, const label& where)
-      : communicator_base{make_engine(handle.get(), std::move(part.settings))},
+      : communicator_base{make_engine(handle.get(), std::move(part.settings), where)},
         own_native_{std::move(handle)} {
     detail::settle(engine_of(*this), part.machine, detail::posix_sharing, where);
   }
 
-  static std::shared_ptr<engine_type> make_engine(MPI_Comm comm, options settings) {
+  static std::shared_ptr<engine_type> make_engine(MPI_Comm comm, options settings,
+                                                  const label& where) {
     detail::check_usable(comm);
     if (settings.name.empty()) settings.name = detail::name_of(comm);
-    return std::make_shared<engine_type>(detail::mpi_link{detail::duplicate(comm)},
-                                         std::move(settings), detail::process_rank());
+    detail::mpi_link link{detail::duplicate(comm, settings, where)};
+    return std::make_shared<engine_type>(std::move(link), std::move(settings),
+                                         detail::process_rank());
   }
 
   detail::mpi_handle own_native_;

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <utility>
@@ -11,6 +12,44 @@
 #include "rondo/communicator/bootstrap.hpp"
 #include "rondo/engine/communicator.hpp"
 #include "rondo/transport/thread_link.hpp"
+
+namespace rondo::detail {
+
+/// The exception that ended a run. A `transport_error` is often only the echo of another rank's,
+/// yet may be caught sooner, so any other kind displaces it.
+class first_exception {
+ public:
+  /// Call it from a handler. Returns the exception's message.
+  std::string offer() {
+    std::string message;
+    bool echo = false;
+    try {
+      throw;
+    } catch (const transport_error& failure) {
+      message = cause_of(failure);
+      echo = true;
+    } catch (const std::exception& failure) {
+      message = cause_of(failure);
+    } catch (...) {
+      message = "an unknown exception";
+    }
+    const std::scoped_lock lock{mutex_};
+    std::exception_ptr& kept = echo ? echo_ : original_;
+    if (!kept) kept = std::current_exception();
+    return message;
+  }
+
+  void rethrow() const {
+    if (original_ || echo_) std::rethrow_exception(original_ ? original_ : echo_);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::exception_ptr original_;
+  std::exception_ptr echo_;
+};
+
+}  // namespace rondo::detail
 
 namespace rondo::threads {
 
@@ -67,25 +106,20 @@ void run(int size, Body&& body, options settings = {}, const label& where = {}) 
   if (settings.name.empty()) settings.name = "threads";
   const auto offices = std::make_shared<detail::thread_link::network>(detail::to_size(size));
   const auto alarm = std::make_shared<detail::alarm>();
-  std::exception_ptr first;
+  detail::first_exception first;
   const auto attempt = [&](int rank, const auto& action) {
-    const auto report = [&](std::string_view what) {
-      if (alarm->raise(detail::text("rank ", rank, " threw: ", what)))
-        first = std::current_exception();
-    };
     try {
       action();
-    } catch (const std::exception& failure) {
-      report(detail::cause_of(failure));
     } catch (...) {
-      report("an unknown exception");
+      alarm->raise(detail::text("rank ", rank, " threw: ", first.offer()));
     }
   };
   const auto live = [&](int rank) {
     const auto home = std::make_shared<detail::rank_state>(alarm);
     detail::thread_rank() = home.get();
+    // NOLINTNEXTLINE(misc-const-correctness): the body may take it either way
     communicator comm{{offices, rank}, settings, home, 0, where};
-    body(comm);
+    attempt(rank, [&] { body(comm); });
   };
 
   std::vector<std::thread> ranks;
@@ -93,7 +127,7 @@ void run(int size, Body&& body, options settings = {}, const label& where = {}) 
     attempt(rank, [&] { ranks.emplace_back([&, rank] { attempt(rank, [&] { live(rank); }); }); });
   }
   for (std::thread& rank : ranks) rank.join();
-  if (first) std::rethrow_exception(first);
+  first.rethrow();
 }
 
 }  // namespace rondo::threads

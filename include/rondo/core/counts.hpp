@@ -62,6 +62,10 @@ class counts : detail::not_data {
   explicit counts(detail::integer_list rows, detail::integer_list offsets = {})
       : rows_{std::move(rows)}, offsets_{std::move(offsets)} {}
 
+  template <std::integral... Rows>
+    requires(sizeof...(Rows) > 0)
+  explicit counts(Rows... rows) : rows_{detail::any_index{rows}...} {}
+
   const detail::integer_list& rows() const noexcept { return rows_; }
   const detail::integer_list& offsets() const noexcept { return offsets_; }
 

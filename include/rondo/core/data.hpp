@@ -15,13 +15,15 @@
 namespace rondo {
 
 /// The customization point for array types. Specialize it with a static `view` that takes the
-/// object, const or not, and returns a `tensor_view` of its elements. Add
-/// `static constexpr bool owning = true` and non-blocking calls will refuse a temporary.
+/// object, const or not, and returns a `tensor_view` of its elements. If those outlive the object,
+/// as a view's do, add `static constexpr bool borrowed = true` so that calls may write to a
+/// temporary.
 template <class T>
 struct adapter {};
 
 template <element T, std::size_t Rank, memory_space Space>
 struct adapter<tensor_view<T, Rank, Space>> {
+  static constexpr bool borrowed = true;
   static constexpr auto view(const tensor_view<T, Rank, Space>& data) noexcept { return data; }
 };
 
@@ -54,9 +56,17 @@ concept mdspan_like = requires(T& data) {
 template <class T>
 concept nested_array = std::rank_v<T> > 1 && element<std::remove_all_extents_t<T>>;
 
+/// Something that describes memory elsewhere. Sending its own bytes would be a silent mistake.
+template <class T>
+concept handle =
+    std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::is_null_pointer_v<T> ||
+    any_view<T> || std::ranges::borrowed_range<T> || requires(T& data) { data.data_handle(); } ||
+    requires { typename std::iterator_traits<T>::iterator_category; };
+
 template <class T>
 concept element_range = std::ranges::contiguous_range<T&> && std::ranges::sized_range<T&> &&
-                        element<std::remove_reference_t<std::ranges::range_reference_t<T&>>>;
+                        element<std::remove_reference_t<std::ranges::range_reference_t<T&>>> &&
+                        !handle<std::ranges::range_value_t<T&>>;
 
 struct with_call_operator {
   void operator()() const;
@@ -70,14 +80,8 @@ concept function_object =
     std::is_class_v<T> && ((std::is_final_v<T> && requires { &T::operator(); }) ||
                            (!std::is_final_v<T> && !requires { &call_probe<T>::operator(); }));
 
-/// Something that describes memory elsewhere. Sending its own bytes would be a silent mistake.
 template <class T>
-concept handle = std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::is_null_pointer_v<T> ||
-                 std::ranges::range<T&> || requires(T& data) { data.data_handle(); } ||
-                 requires { typename std::iterator_traits<T>::iterator_category; };
-
-template <class T>
-concept plain_value = element<T> && !handle<T> && !std::is_empty_v<T> &&
+concept plain_value = element<T> && !handle<T> && !std::ranges::range<T&> && !std::is_empty_v<T> &&
                       !std::is_base_of_v<not_data, T> && !function_object<T>;
 
 template <class T>
@@ -125,14 +129,14 @@ constexpr auto to_view(T& data) {
 
 /// An argument, as deduced by a forwarding reference, whose elements outlive the statement.
 template <class T>
-concept lasting = std::is_lvalue_reference_v<T> ||
-                  (adapted<T> && !requires { requires adapter<std::remove_cv_t<T>>::owning; }) ||
-                  (!adapted<T> && (mdspan_like<T> || std::ranges::borrowed_range<T>));
+concept lasting = std::is_lvalue_reference_v<T> || requires {
+  requires adapter<std::remove_cv_t<T>>::borrowed;
+} || (!adapted<T> && (mdspan_like<T> || std::ranges::borrowed_range<T>));
 
 struct in_place_tag {};
 
 template <tensor_like T>
-using view_of = decltype(to_view(std::declval<T&>()));
+using view_of = decltype(detail::to_view(std::declval<T&>()));
 
 template <tensor_like T>
 using value_of = typename view_of<T>::value_type;

@@ -90,6 +90,10 @@ class short_float {
   constexpr short_float(Number value) noexcept
       : short_float{round_to_odd(static_cast<double>(value))} {}
 
+  template <short_format Other>
+  constexpr short_float(short_float<Other> value) noexcept
+      : short_float{static_cast<float>(value)} {}
+
   constexpr operator float() const noexcept { return Format::widen(bits_); }
 
   static constexpr short_float from_bits(std::uint16_t bits) noexcept {
@@ -130,6 +134,12 @@ class std::numeric_limits<rondo::detail::short_float<Format>> {
   static constexpr bool has_quiet_NaN = true;
   static constexpr int radix = 2;
   static constexpr int digits = Format::digits;
+  static constexpr int digits10 = (digits - 1) * 301 / 1000;
+  static constexpr int max_digits10 = 2 + digits * 301 / 1000;
+  static constexpr int max_exponent = 1 << (15 - digits);
+  static constexpr int min_exponent = 3 - max_exponent;
+  static constexpr bool is_bounded = true;
+  static constexpr bool is_modulo = false;
 
   static constexpr type min() noexcept { return type::from_bits(smallest_normal); }
   static constexpr type max() noexcept { return type::from_bits(Format::infinity - 1); }

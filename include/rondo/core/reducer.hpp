@@ -65,9 +65,9 @@ template <element T, reduction<T> Op>
                                         [[maybe_unused]] const void* state) {
   const auto combine = [&](const T& a, const T& b) {
     if constexpr (combining_fold<Op> == fold::user) {
-      return static_cast<T>(function_of(*static_cast<const Op*>(state))(a, b));
+      return static_cast<T>(detail::function_of(*static_cast<const Op*>(state))(a, b));
     } else {
-      return fold_values<combining_fold<Op>>(a, b);
+      return detail::fold_values<combining_fold<Op>>(a, b);
     }
   };
   for (index i = 0; i < count; ++i) {
@@ -120,7 +120,7 @@ reducer make_reducer(const Op& op) {
   reducer result{.partial_size = size_of<T>};
   if constexpr (kind == fold::user || std::is_void_v<Lane>) {
     result.combine = combine_elements<T, Op>;
-    if constexpr (kind == fold::user) result.state = std::addressof(op);
+    if constexpr (kind == fold::user) result.state = static_cast<const void*>(std::addressof(op));
   } else if constexpr (half<T>) {
     return {combine_lanes<kind, float, 1>, widen_halves<T>, finish_halves<T, is_mean>,
             size_of<float>};

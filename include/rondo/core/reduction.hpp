@@ -66,7 +66,7 @@ struct reduction_traits<commuting<Function>> : reduction_traits<Function> {
 template <class Op>
 constexpr const auto& function_of(const Op& op) {
   if constexpr (reduction_traits<Op>::declared_commutative) {
-    return function_of(op.function);
+    return detail::function_of(op.function);
   } else {
     return op;
   }
@@ -113,7 +113,7 @@ template <reduction_like Op, element T>
 consteval bool reduces() {
   using traits = reduction_traits<Op>;
   if constexpr (traits::kind == fold::user) {
-    return combines<decltype(function_of(std::declval<const Op&>())), T>;
+    return combines<decltype(detail::function_of(std::declval<const Op&>())), T>;
   } else {
     return defined_on<traits::kind, T>() &&
            (std::is_void_v<typename traits::operand> || std::same_as<typename traits::operand, T>);

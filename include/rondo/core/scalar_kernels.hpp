@@ -24,7 +24,7 @@ bool is_nan(const T& value) {
 /// Whether `value` strictly beats `other` in a search for the least, or for the greatest.
 template <bool Least, element T>
 bool beats(const T& value, const T& other) {
-  if (is_nan(value) || is_nan(other)) return !is_nan(other);
+  if (detail::is_nan(value) || detail::is_nan(other)) return !detail::is_nan(other);
   return Least ? value < other : other < value;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
 #include <utility>
 
 #include "rondo/core/data.hpp"
@@ -24,7 +25,10 @@ class tensor {
   using shape_type = std::array<std::int64_t, Rank>;
 
   tensor() = default;
-  explicit tensor(const detail::braces<Rank>& extents) : tensor{detail::to_indices(extents)} {}
+  explicit tensor(std::initializer_list<detail::any_index> extents) : tensor{shape_from(extents)} {}
+  template <std::integral... Extent>
+    requires(sizeof...(Extent) == Rank)
+  explicit tensor(Extent... extents) : tensor{detail::per_axis<Rank>{extents...}.values} {}
   explicit tensor(const std::same_as<shape_type> auto& extents) {
     const tensor_view<T, Rank, Space> shape{nullptr, extents};
     const detail::index bytes = detail::checked_bytes(detail::erase(shape));
@@ -74,13 +78,20 @@ class tensor {
   // clang-format on
 
  private:
+  static shape_type shape_from(std::initializer_list<detail::any_index> extents) {
+    if (extents.size() != Rank)
+      detail::refuse("a tensor of rank ", Rank, " cannot have ", extents.size(), " extents");
+    shape_type shape{};
+    for (std::size_t axis = 0; axis < Rank; ++axis) shape[axis] = extents.begin()[axis].value;
+    return shape;
+  }
+
   detail::memory<Space> memory_;
   tensor_view<T, Rank, Space> view_;
 };
 
 template <element T, std::size_t Rank, memory_space Space>
 struct adapter<tensor<T, Rank, Space>> {
-  static constexpr bool owning = true;
   static auto view(tensor<T, Rank, Space>& data) noexcept { return data.view(); }
   static auto view(const tensor<T, Rank, Space>& data) noexcept { return data.view(); }
 };

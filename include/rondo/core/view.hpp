@@ -32,6 +32,21 @@ constexpr std::array<index, Rank> to_indices(const braces<Rank>& list) noexcept 
   return indices;
 }
 
+/// A number for each axis, from braces or from an array, of any integer types.
+template <std::size_t Rank>
+struct per_axis {
+  template <std::integral... Integer>
+    requires(sizeof...(Integer) == Rank)
+  constexpr per_axis(Integer... numbers) noexcept : values{static_cast<index>(numbers)...} {}
+  template <std::integral Integer>
+  constexpr per_axis(const std::array<Integer, Rank>& numbers) noexcept {
+    for (std::size_t axis = 0; axis != Rank; ++axis)
+      values[axis] = static_cast<index>(numbers[axis]);
+  }
+
+  std::array<index, Rank> values{};
+};
+
 /// An absurd shape must reach the call that refuses it on all ranks, so this wraps.
 constexpr index wrapping_product(index left, index right) noexcept {
   return static_cast<index>(static_cast<std::uint64_t>(left) * static_cast<std::uint64_t>(right));
@@ -68,11 +83,12 @@ class tensor_view {
   using shape_type = std::array<std::int64_t, Rank>;
 
   constexpr tensor_view() = default;
-  constexpr tensor_view(T* data, const shape_type& extents, const shape_type& strides) noexcept
-      : data_{data}, extents_{extents}, strides_{strides} {}
-  constexpr tensor_view(T* data, const shape_type& extents,
+  constexpr tensor_view(T* data, const detail::per_axis<Rank>& extents,
+                        const detail::per_axis<Rank>& strides) noexcept
+      : data_{data}, extents_{extents.values}, strides_{strides.values} {}
+  constexpr tensor_view(T* data, const detail::per_axis<Rank>& extents,
                         detail::order major = row_major) noexcept
-      : tensor_view{data, extents, detail::dense_strides(extents, major)} {}
+      : tensor_view{data, extents, detail::dense_strides(extents.values, major)} {}
 
   /// Adds `const` to the elements.
   template <element Mutable>
@@ -130,6 +146,18 @@ template <element T, std::size_t Rank>
 constexpr tensor_view<T, Rank> view(T* data, const detail::braces<Rank>& extents,
                                     const detail::braces<Rank>& strides) noexcept {
   return {data, detail::to_indices(extents), detail::to_indices(strides)};
+}
+
+/// The same, with extents in an array, as `extents()` gives them.
+template <element T, std::integral Integer, std::size_t Rank>
+constexpr tensor_view<T, Rank> view(T* data, const std::array<Integer, Rank>& extents,
+                                    detail::order major = row_major) noexcept {
+  return {data, extents, major};
+}
+template <element T, std::integral Integer, std::size_t Rank>
+constexpr tensor_view<T, Rank> view(T* data, const std::array<Integer, Rank>& extents,
+                                    const std::array<Integer, Rank>& strides) noexcept {
+  return {data, extents, strides};
 }
 
 /// Views contiguous device memory.

@@ -98,7 +98,8 @@ inline void read_counts(const counts& given, const layout& data, const layout& m
         {count == 0 ? 0 : wrapping_product(first, row_size), wrapping_product(count, row_size)});
   }
   if (bounded && !placed && next != rows) {
-    refuse("the counts add up to ", next, " rows, but ", role, " has ", rows);
+    refuse("the counts add up to ", next, " rows, but ", role, " has ", rows,
+           next < rows ? ": to use only some of them, give offsets too" : "");
   }
 }
 

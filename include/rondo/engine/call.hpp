@@ -39,8 +39,11 @@ struct call {
 [[gnu::always_inline]] inline std::uint64_t fingerprint(const call& said, index rows,
                                                         std::span<const index> row_shape,
                                                         std::uint64_t counts_hash = 0) {
-  for (; rows == 1 && !row_shape.empty(); row_shape = row_shape.subspan(1))
+  // Leading extents of 1 mean nothing, unless the rows decide who gets what.
+  while (rows == 1 && !row_shape.empty() && said.kind != operation::reduce_scatter) {
     rows = row_shape.front();
+    row_shape = row_shape.subspan(1);
+  }
   const std::uint64_t what = said.type.code() << 16U | static_cast<std::uint64_t>(said.kind) << 9U |
                              static_cast<std::uint64_t>(said.reduction) << 1U |
                              (said.ordered ? 1U : 0U);

@@ -13,6 +13,7 @@
 #include "rondo/engine/ballot.hpp"
 #include "rondo/engine/call.hpp"
 #include "rondo/engine/inquest.hpp"
+#include "rondo/engine/job.hpp"
 #include "rondo/engine/schedule_runner.hpp"
 #include "rondo/engine/two_level_runner.hpp"
 #include "rondo/node/node_runner.hpp"
@@ -85,6 +86,16 @@ class collective_runner {
     }
     if (!missing.empty()) return missing;
     return active_ == stepper::over_link ? over_link_.partners() : over_host_.partners();
+  }
+
+  /// A neighbour that this rank is waiting for and that will never come, or `no_rank`.
+  int departed_neighbour() const {
+    for (int peer = 0; node_ && peer < ranks_->local_size(); ++peer) {
+      const board& slots = node_->slots();
+      if (slots.has_left(peer) && !slots.has_arrived(peer))
+        return ranks_->neighbours[to_size(peer)];
+    }
+    return no_rank;
   }
 
   void abandon() noexcept {

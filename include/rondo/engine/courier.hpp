@@ -21,7 +21,8 @@ namespace rondo::detail {
 template <transport Transport>
 class courier {
  public:
-  courier(Transport& link, int stream) : link_{&link}, own_stream_{stream} {}
+  courier(Transport& link, int stream, std::uint64_t postmark)
+      : link_{&link}, own_stream_{stream}, postmark_{postmark} {}
 
   job& owner() const { return *owner_; }
   const message& item() const { return *item_; }
@@ -92,14 +93,14 @@ class courier {
     const std::span<const index> shape = essential(data.shape());
     stream_ = enclosed ? 0 : own_stream_;
     auto* head = new (envelope_.reserve(envelope::most_bytes))
-        envelope{envelope::purpose::message,
-                 item_->type,
-                 item_->tag,
-                 stream_,
-                 data.size,
-                 static_cast<int>(shape.size()),
-                 mix(0, shape),
-                 {shape[0], shape.size() > 1 ? shape[1] : 0}};
+        envelope{.rank = static_cast<std::uint8_t>(std::min<std::size_t>(shape.size(), 3)),
+                 .type = item_->type,
+                 .tag = item_->tag,
+                 .stream = stream_,
+                 .count = data.size,
+                 .postmark = postmark_,
+                 .shape_hash = mix(0, shape),
+                 .extents = {shape[0], shape.size() > 1 ? shape[1] : 0}};
     if (enclosed) {
       pack(head->contents(), data, 0, data.size);
       moved_ = count_;
@@ -145,6 +146,7 @@ class courier {
 
   Transport* link_;
   int own_stream_;
+  std::uint64_t postmark_;
   arena<host_space> envelope_;
   arena<space_type> staged_;
   typename Transport::host_type::round envelope_round_{};

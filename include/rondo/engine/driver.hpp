@@ -2,9 +2,7 @@
 
 // The half of the engine that knows no transport: the life of jobs, waiting, and giving up.
 
-#include <array>
-#include <chrono>
-#include <cstdio>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -18,15 +16,12 @@
 #include "rondo/engine/job.hpp"
 #include "rondo/engine/mailroom.hpp"
 #include "rondo/engine/rank_state.hpp"
+#include "rondo/engine/stall_watch.hpp"
 #include "rondo/node/node_runner.hpp"
 #include "rondo/node/region.hpp"
 #include "rondo/node/topology.hpp"
 
 namespace rondo::detail {
-
-inline void warn(const std::string& message) {
-  static_cast<void>(std::fputs(text("rondo: warning: ", message, "\n").c_str(), stderr));
-}
 
 class driver : public rank_state::member, public std::enable_shared_from_this<driver> {
  public:
@@ -37,7 +32,7 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   int size() const noexcept { return size_; }
   const options& settings() const noexcept { return settings_; }
   const std::shared_ptr<rank_state>& home() const noexcept { return home_; }
-  std::string title() const { return text("communicator ", quoted(settings_.name)); }
+  std::string title() const { return text("communicator ", in_quotes(settings_.name)); }
 
   const topology& ranks() const noexcept { return ranks_; }
   const sharing& shared_memory() const noexcept { return *sharing_; }
@@ -48,6 +43,7 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
     ranks_ = std::move(ranks);
     sharing_ = &memory;
   }
+  virtual void set_postmark(std::uint64_t postmark) = 0;
   virtual void use_node(region slots) = 0;
 
   /// A tag for one exchange's messages. All ranks make their exchanges in the same order.
@@ -138,6 +134,8 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   /// What a job is waiting for, as the end of a sentence.
   virtual std::string describe_wait(const job& subject) const = 0;
 
+  bool has_failed() const noexcept { return failure_ != nullptr; }
+
   const short_path* shortcut_ = nullptr;  ///< Only while all ranks share a node, and all is well.
   job* first_ = nullptr;                  ///< Of the queue of collectives.
   std::uint64_t finished_ = 0;            ///< The user's collectives, not those that set things up.
@@ -154,13 +152,6 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   }
 
  private:
-  using clock = std::chrono::steady_clock;
-
-  struct stall {
-    clock::time_point since{};
-    bool warned = false;
-  };
-
   void admit(job& started) {
     if (failure_) std::rethrow_exception(failure_);
     started.error = nullptr;
@@ -185,13 +176,13 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   }
 
   void await(job& subject) {
-    stall watch;
+    stall_watch watch;
     for (int idle = 0; !subject.done;) {
       if (guarded([&] { return advance(); })) {
         idle = 0;
       } else if (idle < brief_spins) {
         ++idle;
-        watch.since = {};
+        watch.reset();
         relax();
       } else {
         std::this_thread::yield();
@@ -202,26 +193,13 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   }
 
   /// The slow part of a wait. Returns whether anything moved.
-  [[gnu::noinline]] bool linger(const job& subject, stall& watch) {
+  [[gnu::noinline]] bool linger(const job& subject, stall_watch& watch) {
     home_->help_all_but(this);
     if (look_around()) return true;
-    const clock::time_point now = clock::now();
-    if (watch.since == clock::time_point{}) watch.since = now;
-    const auto has_passed = [&](std::chrono::duration<double> limit) {
-      return limit.count() > 0 && now - watch.since >= limit;
-    };
-    if (has_passed(settings_.timeout)) throw timeout_error{stall_text(subject, settings_.timeout)};
-    if (has_passed(settings_.warn_after) && !std::exchange(watch.warned, true)) {
-      warn(stall_text(subject, settings_.warn_after));
-    }
+    watch.check(settings_, rank_, [&] {
+      return text("on ", title(), " in ", describe_job(subject), describe_wait(subject));
+    });
     return false;
-  }
-
-  std::string stall_text(const job& subject, std::chrono::duration<double> waited) const {
-    std::array<char, 32> seconds{};
-    static_cast<void>(std::snprintf(seconds.data(), seconds.size(), "%g", waited.count()));
-    return text("rank ", rank_, " has waited ", seconds.data(), " s on ", title(), " in ",
-                describe_job(subject), describe_wait(subject));
   }
 
   /// The jobs under way get `thrown` itself. Later calls, and the peers, get its cause.

@@ -30,10 +30,18 @@ class engine final : public driver {
   engine& operator=(const engine&) = delete;
   ~engine() override {
     home()->discharge(*this);
+    if (node_runner* neighbours = collectives_.node()) neighbours->slots().leave();
+    try {
+      if (!has_failed()) mail_.sort_mail();
+    } catch (...) {
+      link_.host().quarantine();
+    }
+    if (mail_.has_unclaimed_mail()) link_.host().quarantine();
     mail_.abandon(nullptr);
   }
 
   Transport& link() noexcept { return link_; }
+  void set_postmark(std::uint64_t postmark) override { mail_.set_postmark(postmark); }
   node_runner* node() const noexcept override { return collectives_.node(); }
   void use_node(region slots) override {
     collectives_.use_node(ranks(), std::move(slots));
@@ -85,7 +93,14 @@ class engine final : public driver {
     return true;
   }
 
-  bool check_mail() override { return mail_.sort_mail(); }
+  bool check_mail() override {
+    // A rank that leaves because another has failed should not take the blame, so mail comes first.
+    const int absent = running_ ? collectives_.departed_neighbour() : no_rank;
+    if (mail_.sort_mail()) return true;
+    if (absent == no_rank) return false;
+    throw transport_error{text("rank ", absent, " has thrown, returned or destroyed ", title(),
+                               " without joining rank ", rank(), " in ", describe_job(*first_))};
+  }
   bool is_idle() const noexcept override { return !first_ && mail_.is_idle(); }
 
   void abandon(const std::exception_ptr& failure) noexcept override {
@@ -100,8 +115,7 @@ class engine final : public driver {
   }
 
   void tell_peers(std::string_view cause, bool timed_out) noexcept override {
-    announce(link_.host(), timed_out ? envelope::purpose::timeout : envelope::purpose::failure,
-             cause);
+    mail_.tell_all(timed_out ? envelope::purpose::timeout : envelope::purpose::failure, cause);
   }
 
   std::string describe_job(const job& subject) const override {

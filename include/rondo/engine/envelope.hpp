@@ -27,11 +27,13 @@ struct alignas(cache_line) envelope {
   static constexpr index most_enclosed = most_bytes - cache_line;
 
   purpose kind = purpose::message;
+  std::uint8_t rank = 1;  ///< Of the shape, without its leading ones; 3 stands for more too.
   element_type type{};
   int tag = 0;
   int stream = 0;   ///< The transport's tag for the data, or zero if the data is enclosed.
   index count = 0;  ///< Of elements.
-  int rank = 1;     ///< Of the shape, without its leading ones.
+  /// MPI reuses a freed communicator's identity, so this tells its strays from the new one's mail.
+  std::uint64_t postmark = 0;
   std::uint64_t shape_hash = 0;
   std::array<index, 2> extents{};  ///< The first of them, for error messages.
 
@@ -46,36 +48,41 @@ class inbox {
   struct letter {
     arena<host_space> memory;
     int source = 0;
+    bool reusable = false;
 
     envelope& head() const { return *reinterpret_cast<envelope*>(memory.data()); }
   };
   using letters = std::list<letter>;
 
-  explicit inbox(Link& link) : link_{&link} { restock(); }
+  explicit inbox(Link& link) : link_{&link} {
+    // How many letters wait at once depends on timing, so some are made ahead of need.
+    for (int i = 0; i < 16; ++i) {
+      spare_.emplace_back().memory.reserve(envelope::most_bytes);
+      spare_.back().reusable = true;
+    }
+  }
 
   /// Moves the next envelope to the end of `into`, if one has arrived.
   bool fetch(letters& into) {
-    if (!receiving_) {
+    if (arriving_.empty()) {
       const auto found = link_->probe(envelope_tag);
       if (!found) return false;
-      if (spare_.empty()) restock();
-      arriving_.splice(arriving_.end(), spare_, spare_.begin());
-      arriving_.back().source = found->peer;
-      const transfer item{
-          direction::recv,
-          arriving_.back().memory.reserve(std::max(found->bytes, envelope::most_bytes)),
-          found->bytes, found->peer, envelope_tag};
+      spare_.empty() ? void(arriving_.emplace_back())
+                     : arriving_.splice(arriving_.end(), spare_, spare_.begin());
+      letter& next = arriving_.back();
+      next.source = found->peer;
+      new (next.memory.reserve(std::max(found->bytes, size_of<envelope>))) envelope{};
+      const transfer item{direction::recv, next.memory.data(), found->bytes, found->peer,
+                          envelope_tag};
       link_->start(round_, {&item, 1});
-      receiving_ = true;
     }
     if (!link_->test(round_)) return false;
-    receiving_ = false;
     into.splice(into.end(), arriving_);
     return true;
   }
 
   void recycle(letters& from, typename letters::iterator used) {
-    spare_.splice(spare_.begin(), from, used);
+    used->reusable ? spare_.splice(spare_.begin(), from, used) : void(from.erase(used));
   }
 
   void abandon() noexcept {
@@ -83,34 +90,30 @@ class inbox {
   }
 
  private:
-  /// How many letters wait at once depends on timing, so they are made ahead of need.
-  void restock() {
-    for (int i = 0; i < 4; ++i) spare_.emplace_back().memory.reserve(envelope::most_bytes);
-  }
-
   Link* link_;
   typename Link::round round_{};
-  bool receiving_ = false;
   letters arriving_;
   letters spare_;
 };
 
 /// Sends an envelope that encloses `words` to every other rank, and waits for none of them.
 template <host_link Link>
-void announce(Link& link, envelope::purpose kind, std::string_view words) noexcept {
+void announce(Link& link, std::uint64_t postmark, envelope::purpose kind,
+              std::string_view words) noexcept {
   arena<host_space> memory;
   typename Link::round round{};
   try {
     const index count = std::min(std::ssize(words), envelope::most_enclosed);
-    auto* head = new (memory.reserve(envelope::most_bytes)) envelope{.kind = kind, .count = count};
+    auto* head = new (memory.reserve(envelope::most_bytes))
+        envelope{.kind = kind, .count = count, .postmark = postmark};
     copy_bytes(head->contents(), reinterpret_cast<const std::byte*>(words.data()), count);
     for (int peer = 0; peer < link.size(); ++peer) {
       const transfer item{direction::send, memory.data(), size_of<envelope> + count, peer,
                           envelope_tag};
       if (peer != link.rank()) link.start(round, {&item, 1});
     }
-  } catch (
-      ...) {  // NOLINT(bugprone-empty-catch): with the link broken there is no way to tell them
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
+    // With the link broken, there is no way to tell them.
   }
   if (!link.abandon(round)) memory.forsake();
 }

@@ -35,9 +35,16 @@ class launcher {
   call& said() const { return get().subject.said; }
 
   /// A value that lasts as long as the call does.
-  template <std::copy_constructible T>
-  const T& keep(const T& value, kept_value job::* storage) const {
-    return Mode == mode::blocking ? value : *(get().*storage).keep(value);
+  template <std::destructible T>
+  const T& keep(const T& value, [[maybe_unused]] kept_value job::* storage) const {
+    if constexpr (Mode == mode::blocking) {
+      return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it outlasts the call
+    } else {
+      static_assert(
+          std::copy_constructible<T>,
+          "rondo: a request copies its reduction: pass one that can be copied, or std::cref of it");
+      return *(get().*storage).keep(value);
+    }
   }
 
   /// Launches the collective that `said()` now describes.
@@ -50,13 +57,13 @@ class launcher {
   }
 
   /// Launches the messages that the job now lists.
-  auto messages(const label& where, std::shared_ptr<void> owned = nullptr) {
+  auto messages(const label& where, [[maybe_unused]] const std::shared_ptr<void>& owned = nullptr) {
     job& target = get();
     target.is_collective = false;
     said().where = where;
     if constexpr (Mode != mode::blocking) target.detach();
     if constexpr (Mode == mode::persistent) {
-      return persistent{std::move(handle_), std::move(owned)};
+      return persistent{std::move(handle_), owned};
     } else {
       return go();
     }
@@ -94,7 +101,7 @@ call records_call(operation kind, const tensor_view<Record, 1>& all, std::string
   return {.kind = kind,
           .type = type_of<Record>(),
           .in_place = true,
-          .output = erase(all),
+          .output = detail::erase(all),
           .kernels = {.partial_size = size_of<Record>},
           .where = where,
           .purpose = purpose};
@@ -106,7 +113,7 @@ void swap_records(driver& engine, operation kind, std::vector<Record>& all,
                   std::string_view purpose, const label& where) {
   const auto records = view(all);
   launcher<mode::blocking> launch{engine};
-  launch.said() = records_call(kind, records, purpose, where);
+  launch.said() = detail::records_call(kind, records, purpose, where);
   launch.collective();
 }
 

@@ -4,6 +4,7 @@
 // posted, and each rank's messages in the order in which it sent them.
 
 #include <algorithm>
+#include <cstdint>
 #include <list>
 #include <string>
 #include <utility>
@@ -29,6 +30,14 @@ class mailroom {
 
   explicit mailroom(Transport& link) : link_{&link}, inbox_{link.host()} {}
 
+  /// All ranks set the same one, before any sends a message.
+  void set_postmark(std::uint64_t postmark) { postmark_ = postmark; }
+
+  void tell_all(envelope::purpose kind, std::string_view words) noexcept {
+    announce(link_->host(), postmark_, kind, words);
+  }
+
+  bool has_unclaimed_mail() const { return !unclaimed_.empty(); }
   bool is_idle() const { return active_.empty(); }
   bool has_room_for(const job& batch) const {
     return active_.size() + batch.messages.size() <= most_messages;
@@ -69,6 +78,10 @@ class mailroom {
     while (inbox_.fetch(unclaimed_)) {
       const auto letter = std::prev(unclaimed_.end());
       envelope& head = letter->head();
+      if (head.postmark != postmark_) {
+        inbox_.recycle(unclaimed_, letter);
+        continue;
+      }
       if (head.kind != envelope::purpose::message) {
         throw peer_failure{{reinterpret_cast<const char*>(head.contents()), to_size(head.count)},
                            head.kind == envelope::purpose::timeout};
@@ -110,7 +123,8 @@ class mailroom {
   /// Always the earliest idle one, so that a repeated call finds its buffers the right size.
   courier<Transport>* hire() {
     if (idle_.empty()) {
-      return &couriers_.emplace_back(*link_, envelope_tag + 1 + static_cast<int>(couriers_.size()));
+      return &couriers_.emplace_back(*link_, envelope_tag + 1 + static_cast<int>(couriers_.size()),
+                                     postmark_);
     }
     std::pop_heap(idle_.begin(), idle_.end(), comes_later);
     courier<Transport>* earliest = idle_.back();
@@ -133,6 +147,7 @@ class mailroom {
 
   Transport* link_;
   inbox<typename Transport::host_type> inbox_;
+  std::uint64_t postmark_ = 1;
   letters unclaimed_;
   std::list<courier<Transport>> couriers_;
   std::vector<courier<Transport>*> active_;

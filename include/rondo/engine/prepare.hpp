@@ -105,7 +105,8 @@ class preparer {
       const bool whole = said_.kind == operation::alltoall;
       agree_on(whole ? input.rows() : input.rows() / size_, input.row_shape());
       if (input.rows() % size_ != 0 && input.size > 0) {
-        refuse(input.rows(), " rows do not divide evenly among ", size_, " ranks");
+        refuse(input.rows(), " rows do not divide evenly among ", size_, " ranks",
+               writes_ ? "" : ": a rank without the whole output passes its part as the input");
       }
       parts.base = input.size / size_;
       if (!stacks(output, 1, input)) refuse_shapes("give both the same shape");

@@ -28,13 +28,11 @@ class turn_lock {
 /// Tells the ranks of one `threads::run` that another has thrown.
 class alarm {
  public:
-  /// Returns whether this was the first cause.
-  bool raise(const std::string& cause) {
+  /// Only the first cause counts.
+  void raise(const std::string& cause) {
     const std::scoped_lock lock{mutex_};
-    if (raised_) return false;
-    cause_ = cause;
+    if (!raised_) cause_ = cause;
     raised_ = true;
-    return true;
   }
 
   /// Null until it is raised.

@@ -32,7 +32,7 @@ inline std::string ranks_text(std::span<const int> ranks) {
 }
 
 /// A user's text in quotes, on one line and of modest length.
-inline std::string quoted(std::string_view name) {
+inline std::string in_quotes(std::string_view name) {
   constexpr std::size_t longest = 80;
   constexpr std::string_view digits = "0123456789abcdef";
   std::string result = "\"";
@@ -53,7 +53,7 @@ inline std::string quoted(std::string_view name) {
 /// ` "name" at solver.cpp:88`
 inline std::string label_text(const label& where) {
   const std::string_view path = where.where().file_name();
-  return text(where.name().empty() ? "" : " " + quoted(where.name()), " at ",
+  return text(where.name().empty() ? "" : " " + in_quotes(where.name()), " at ",
               path.substr(path.find_last_of('/') + 1), ":", where.where().line());
 }
 

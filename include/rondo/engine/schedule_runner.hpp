@@ -139,6 +139,21 @@ class schedule_runner {
         true};
   }
 
+  /// A user's schedule may never have met the checker, and must still not write out of bounds.
+  void guard(const schedule::step& step) const {
+    for (const schedule::blocks* set : {&step.to, &step.left, &step.right}) {
+      if (set->where != schedule::buffer::scratch) continue;
+      if (set->plane < 0 || set->plane >= outline_.planes) reject("uses undeclared scratch");
+    }
+    const bool transfers =
+        step.what == schedule::action::send || step.what == schedule::action::recv;
+    if (transfers && (step.peer < 0 || step.peer >= ranks_.size)) reject("names no rank as a peer");
+  }
+
+  [[noreturn]] void reject(std::string_view fault) const {
+    throw error{text("the algorithm ", plan_->name, " ", fault, ": run rondo::check on it")};
+  }
+
   void post() {
     due_.clear();
     transfers_.clear();
@@ -149,7 +164,10 @@ class schedule_runner {
       plan_->round(
           {ranks_.rank, ranks_.size, task_->root, static_cast<int>(tick_ - segment * stagger_)},
           steps_);
-      for (const schedule::step& step : steps_.list()) due_.push_back({step, segment, nullptr});
+      for (const schedule::step& step : steps_.list()) {
+        guard(step);
+        due_.push_back({step, segment, nullptr});
+      }
     }
     // Receives go first, so that fewer messages arrive unexpected.
     for (const auto what : {schedule::action::recv, schedule::action::send}) {
@@ -196,9 +214,7 @@ class schedule_runner {
   std::byte* stage(index bytes) {
     std::byte* start = wire_.reserve(wire_bytes_) + wire_used_;
     wire_used_ += whole_lines(bytes);
-    if (wire_used_ > wire_bytes_) {
-      throw error{text(plan_->name, " exceeds its declared batch: run rondo::check on it")};
-    }
+    if (wire_used_ > wire_bytes_) reject("exceeds its declared batch");
     return start;
   }
 

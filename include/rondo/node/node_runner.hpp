@@ -107,7 +107,8 @@ class node_runner {
   /// Every rank must come to the same lanes, so private counts may not shape them.
   void lay_lanes() {
     const index element_size = task_->reduction.partial_size;
-    const index lanes = is_sliced() ? size_ + 1 : (has_lanes() ? size_ : 1);
+    const index whole_lanes = has_lanes() ? size_ : 1;
+    const index lanes = is_sliced() ? size_ + 1 : whole_lanes;
     const index wanted = is_sliced() ? ceil_div(task_->longest, size_) : task_->longest;
     if (wanted * element_size * lanes <= chunk_bytes && !has_private_counts(task_->kind)) {
       lane_length_ = wanted;

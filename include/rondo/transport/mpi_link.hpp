@@ -49,7 +49,7 @@ class mpi_link : public host_memory {
   mpi_link& host() { return *this; }
   MPI_Comm comm() const { return comm_.get(); }
 
-  void start(round& batch, std::span<const transfer> list) const {
+  void start(round& batch, std::span<const transfer> list) {
     for (const transfer& item : list) {
       if (item.bytes > std::numeric_limits<int>::max()) {
         throw transport_error{text("one message of ", item.bytes, " bytes is too long for MPI")};
@@ -58,7 +58,9 @@ class mpi_link : public host_memory {
       const bool receiving = item.way == direction::recv;
       MPI_Request* request =
           &batch.unfinished.emplace_back(round::entry{MPI_REQUEST_NULL, receiving}).request;
-      if (receiving) {
+      if (receiving && probed_ != MPI_MESSAGE_NULL) {
+        check_mpi(MPI_Imrecv(item.data, bytes, MPI_BYTE, &probed_, request), "MPI_Imrecv");
+      } else if (receiving) {
         check_mpi(MPI_Irecv(item.data, bytes, MPI_BYTE, item.peer, item.tag, comm(), request),
                   "MPI_Irecv");
       } else {
@@ -101,11 +103,15 @@ class mpi_link : public host_memory {
     return settled;
   }
 
-  std::optional<arrival> probe(int tag) const {
+  /// Holds on to the message, whose source may not even be a rank here if it is a stray.
+  std::optional<arrival> probe(int tag) {
+    if (!mpi_is_running()) return std::nullopt;
     int found = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
-    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, comm(), &found, &status), "MPI_Iprobe");
+    check_mpi(MPI_Improbe(MPI_ANY_SOURCE, tag, comm(), &found, &message, &status), "MPI_Improbe");
     if (found == 0) return std::nullopt;
+    probed_ = message;
     int bytes = 0;
     check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
     return arrival{status.MPI_SOURCE, bytes};
@@ -115,6 +121,7 @@ class mpi_link : public host_memory {
 
  private:
   mpi_handle comm_;
+  MPI_Message probed_ = MPI_MESSAGE_NULL;
   int rank_ = 0;
   int size_ = 1;
   bool quarantined_ = false;

@@ -4,7 +4,6 @@
 // comes second makes the copy.
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <list>
@@ -70,19 +69,18 @@ class post_office {
   struct entry {
     transfer item{};
     counter* unfinished = nullptr;
-    std::array<std::byte, eager_bytes> copy{};
+    std::vector<std::byte> copy{};
   };
 
   void leave(const transfer& item, counter& unfinished, std::list<entry>& queue) {
-    // How many entries wait at once depends on timing, so they are made well ahead of need.
-    if (spare_.empty()) spare_.resize(8 + sends_.size() + receives_.size());
+    if (spare_.empty()) spare_.resize(16);
     queue.splice(queue.end(), spare_, spare_.begin());
     entry& left = queue.back();
     left.item = item;
     left.unfinished = nullptr;
     if (item.way == direction::send && item.bytes <= eager_bytes) {
+      left.copy.assign(item.data, item.data + item.bytes);
       left.item.data = left.copy.data();
-      copy_bytes(left.item.data, item.data, item.bytes);
     } else {
       left.unfinished = &unfinished;
       unfinished.fetch_add(1, std::memory_order_relaxed);
@@ -92,7 +90,8 @@ class post_office {
   std::mutex mutex_;
   std::list<entry> sends_;
   std::list<entry> receives_;
-  std::list<entry> spare_{8};
+  /// How many entries wait at once depends on timing, so some are made ahead of need.
+  std::list<entry> spare_{32, entry{.copy = std::vector<std::byte>(eager_bytes)}};
 };
 
 class thread_link : public host_memory {

@@ -56,7 +56,7 @@ concept data_link = memory_operations<T> && std::default_initializable<typename 
                       { link.abandon(round) } noexcept -> std::same_as<bool>;
                     };
 
-/// A message that has arrived and has no receive yet.
+/// A message that has arrived and has no receive yet. The next receive started must be for it.
 struct arrival {
   int peer;
   index bytes;
