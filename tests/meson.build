@@ -21,7 +21,7 @@ catch_main_dep = declare_dependency(
 )
 
 # Most of a test's compile time goes to the headers, which files in one unit share.
-quick = ['optimization=1', 'unity=on', 'unity_size=5']
+quick = ['optimization=1', 'unity=on', 'unity_size=10']
 
 unit_tests = executable(
   'unit_tests',

@@ -35,7 +35,7 @@ class watchdog : public listener_base {
       std::condition_variable_any{}.wait_for(lock, ended, limit, [] { return false; });
       if (ended.stop_requested()) return;
       std::cerr << "watchdog: \"" << name << "\" has not ended in " << limit.count() << " s\n";
-      std::abort();
+      std::_Exit(EXIT_FAILURE);
     }};
   }
 

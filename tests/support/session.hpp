@@ -2,7 +2,7 @@
 
 namespace test {
 
-/// Runs the tests, each under a watchdog that aborts the process if the test outlasts
+/// Runs the tests, each under a watchdog that ends the process if the test outlasts
 /// `TEST_SECONDS` (by default 120).
 int run_session(int argc, char** argv);
 
