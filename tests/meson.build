@@ -113,6 +113,16 @@ compiler = meson.get_compiler('cpp').cmd_array()
 include = meson.project_source_root() / 'include'
 mpi_flags = '-I' + mpi_dep.get_variable('includedir')
 test('misuse', find_program('compile/misuse'), args: [include, compiler], suite: 'compile', timeout: 600)
+mpicxx = find_program('mpicxx.' + mpi_name, required: false)
+if mpicxx.found()
+  test(
+    'readme',
+    find_program('compile/readme'),
+    args: [meson.project_source_root(), mpicxx.full_path(), launch.full_path()],
+    suite: 'compile',
+    timeout: 300,
+  )
+endif
 test(
   'headers',
   find_program('compile/headers'),

@@ -97,6 +97,14 @@ TEST_CASE("all ranks fall back together when one cannot have shared memory") {
   CHECK(std::ranges::count(buffer, 2 * comm.size()) == 5000);
 }
 
+TEST_CASE("more communicators can be made and freed than MPI has room for at once") {
+  for (int i = 0; i < 2100; ++i) {
+    const communicator alone{MPI_COMM_SELF};
+    if (rondo::allreduce(alone, i, rondo::sum) != i) FAIL("communicator " << i);
+  }
+  SUCCEED();
+}
+
 TEST_CASE("a message that nobody received never reaches a later communicator") {
   const communicator& world = rondo::mpi::attach(MPI_COMM_WORLD);
   const bool last = world.rank() == world.size() - 1;

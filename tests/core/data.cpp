@@ -133,5 +133,6 @@ TEST_CASE("shapes and counts can be written in each natural way") {
 TEST_CASE("a label keeps a temporary name alive") {
   const rondo::label copy = [] { return rondo::label{std::string(40, 'a') + "b"}; }();
   const std::string other(41, 'c');
+  CHECK(copy.name() != other);
   CHECK(copy.name() == std::string(40, 'a') + "b");
 }

@@ -8,14 +8,16 @@ namespace rondo {
 /// agree on the element type, the input's shape, the algorithm and name, or throw `mismatch_error`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 void allgather(const Comm& comm, In&& in, Out&& out,
-               detail::choice<detail::operation::allgather> how = {}, const label& where = {}) {
+               const detail::choice<detail::operation::allgather>& how = {},
+               const label& where = {}) {
   detail::dispatch_gathering<detail::mode::blocking, In, Out>(comm, {how, where}, in, out);
 }
 
 /// The non-blocking form of `allgather`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 request iallgather(const Comm& comm, In&& in, Out&& out,
-                   detail::choice<detail::operation::allgather> how = {}, const label& where = {}) {
+                   const detail::choice<detail::operation::allgather>& how = {},
+                   const label& where = {}) {
   return detail::dispatch_gathering<detail::mode::request, In, Out>(comm, {how, where}, in, out);
 }
 
@@ -23,7 +25,8 @@ request iallgather(const Comm& comm, In&& in, Out&& out,
 /// its own offsets.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 void allgatherv(const Comm& comm, In&& in, Out&& out, const counts& out_counts,
-                detail::choice<detail::operation::allgatherv> how = {}, const label& where = {}) {
+                const detail::choice<detail::operation::allgatherv>& how = {},
+                const label& where = {}) {
   detail::dispatch_gathering<detail::mode::blocking, In, Out>(
       comm, {how, where, 0, nullptr, &out_counts}, in, out);
 }
@@ -31,7 +34,7 @@ void allgatherv(const Comm& comm, In&& in, Out&& out, const counts& out_counts,
 /// The non-blocking form of `allgatherv`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 request iallgatherv(const Comm& comm, In&& in, Out&& out, const counts& out_counts,
-                    detail::choice<detail::operation::allgatherv> how = {},
+                    const detail::choice<detail::operation::allgatherv>& how = {},
                     const label& where = {}) {
   return detail::dispatch_gathering<detail::mode::request, In, Out>(
       comm, {how, where, 0, nullptr, &out_counts}, in, out);

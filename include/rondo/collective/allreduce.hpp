@@ -10,7 +10,7 @@ namespace rondo {
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out,
           detail::meant_as_value Op>
 void allreduce(const Comm& comm, In&& in, Out&& out, Op op,
-               detail::reducing_choice<detail::operation::allreduce, Out, Op> how = {},
+               const detail::reducing_choice<detail::operation::allreduce, Out, Op>& how = {},
                const label& where = {}) {
   detail::dispatch<detail::mode::blocking, In, Out>(comm, {how, where}, in, out, op);
 }
@@ -18,16 +18,17 @@ void allreduce(const Comm& comm, In&& in, Out&& out, Op op,
 /// The same, in place.
 template <communicator Comm, detail::meant_in_place Data, detail::meant_as_value Op>
 void allreduce(const Comm& comm, Data&& data, Op op,
-               detail::reducing_choice<detail::operation::allreduce, Data, Op> how = {},
+               const detail::reducing_choice<detail::operation::allreduce, Data, Op>& how = {},
                const label& where = {}) {
   detail::dispatch<detail::mode::blocking, Data, Data>(comm, {how, where}, data, data, op);
 }
 
 /// The same for one value, which it returns. `value` stays as it is.
 template <communicator Comm, detail::scalar T, detail::meant_as_value Op>
-[[nodiscard]] T allreduce(const Comm& comm, const T& value, Op op,
-                          detail::reducing_choice<detail::operation::allreduce, T, Op> how = {},
-                          const label& where = {}) {
+[[nodiscard]] T allreduce(
+    const Comm& comm, const T& value, Op op,
+    const detail::reducing_choice<detail::operation::allreduce, T, Op>& how = {},
+    const label& where = {}) {
   return detail::dispatch_scalar<detail::mode::blocking>(comm, {how, where}, value, op);
 }
 
@@ -35,21 +36,21 @@ template <communicator Comm, detail::scalar T, detail::meant_as_value Op>
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out,
           detail::meant_as_value Op>
 request iallreduce(const Comm& comm, In&& in, Out&& out, Op op,
-                   detail::reducing_choice<detail::operation::allreduce, Out, Op> how = {},
+                   const detail::reducing_choice<detail::operation::allreduce, Out, Op>& how = {},
                    const label& where = {}) {
   return detail::dispatch<detail::mode::request, In, Out>(comm, {how, where}, in, out, op);
 }
 
 template <communicator Comm, detail::meant_in_place Data, detail::meant_as_value Op>
 request iallreduce(const Comm& comm, Data&& data, Op op,
-                   detail::reducing_choice<detail::operation::allreduce, Data, Op> how = {},
+                   const detail::reducing_choice<detail::operation::allreduce, Data, Op>& how = {},
                    const label& where = {}) {
   return detail::dispatch<detail::mode::request, Data, Data>(comm, {how, where}, data, data, op);
 }
 
 template <communicator Comm, detail::scalar T, detail::meant_as_value Op>
 pending<T> iallreduce(const Comm& comm, const T& value, Op op,
-                      detail::reducing_choice<detail::operation::allreduce, T, Op> how = {},
+                      const detail::reducing_choice<detail::operation::allreduce, T, Op>& how = {},
                       const label& where = {}) {
   return detail::dispatch_scalar<detail::mode::request>(comm, {how, where}, value, op);
 }
@@ -59,7 +60,7 @@ template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out
           detail::meant_as_value Op>
 persistent persistent_allreduce(
     const Comm& comm, In&& in, Out&& out, Op op,
-    detail::reducing_choice<detail::operation::allreduce, Out, Op> how = {},
+    const detail::reducing_choice<detail::operation::allreduce, Out, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch<detail::mode::persistent, In, Out>(comm, {how, where}, in, out, op);
 }
@@ -67,7 +68,7 @@ persistent persistent_allreduce(
 template <communicator Comm, detail::meant_as_data Data, detail::meant_as_value Op>
 persistent persistent_allreduce(
     const Comm& comm, Data&& data, Op op,
-    detail::reducing_choice<detail::operation::allreduce, Data, Op> how = {},
+    const detail::reducing_choice<detail::operation::allreduce, Data, Op>& how = {},
     const label& where = {}) {
   detail::check_not_scalar<Data>();
   return detail::dispatch<detail::mode::persistent, Data, Data>(comm, {how, where}, data, data, op);

@@ -9,14 +9,16 @@ namespace rondo {
 /// all throw `mismatch_error`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 void alltoall(const Comm& comm, In&& in, Out&& out,
-              detail::choice<detail::operation::alltoall> how = {}, const label& where = {}) {
+              const detail::choice<detail::operation::alltoall>& how = {},
+              const label& where = {}) {
   detail::dispatch_gathering<detail::mode::blocking, In, Out>(comm, {how, where}, in, out);
 }
 
 /// The non-blocking form of `alltoall`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 request ialltoall(const Comm& comm, In&& in, Out&& out,
-                  detail::choice<detail::operation::alltoall> how = {}, const label& where = {}) {
+                  const detail::choice<detail::operation::alltoall>& how = {},
+                  const label& where = {}) {
   return detail::dispatch_gathering<detail::mode::request, In, Out>(comm, {how, where}, in, out);
 }
 
@@ -24,7 +26,8 @@ request ialltoall(const Comm& comm, In&& in, Out&& out,
 /// every rank expects what is sent to it.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 void alltoallv(const Comm& comm, In&& in, const counts& in_counts, Out&& out,
-               const counts& out_counts, detail::choice<detail::operation::alltoallv> how = {},
+               const counts& out_counts,
+               const detail::choice<detail::operation::alltoallv>& how = {},
                const label& where = {}) {
   detail::dispatch<detail::mode::blocking, In, Out>(comm, {how, where, 0, &in_counts, &out_counts},
                                                     in, out);
@@ -33,7 +36,8 @@ void alltoallv(const Comm& comm, In&& in, const counts& in_counts, Out&& out,
 /// The non-blocking form of `alltoallv`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 request ialltoallv(const Comm& comm, In&& in, const counts& in_counts, Out&& out,
-                   const counts& out_counts, detail::choice<detail::operation::alltoallv> how = {},
+                   const counts& out_counts,
+                   const detail::choice<detail::operation::alltoallv>& how = {},
                    const label& where = {}) {
   return detail::dispatch<detail::mode::request, In, Out>(
       comm, {how, where, 0, &in_counts, &out_counts}, in, out);

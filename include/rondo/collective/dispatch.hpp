@@ -135,7 +135,7 @@ consteval bool check_optional_reduction() {
 /// `In` and `Out` are as forwarding references deduced them.
 template <mode Mode, meant_as_data In, meant_as_data Out, communicator Comm,
           meant_as_value Op = absent, meant_as_value First = absent>
-result_of<Mode> dispatch(const Comm& comm, details rest, std::remove_reference_t<In>& in,
+result_of<Mode> dispatch(const Comm& comm, const details& rest, std::remove_reference_t<In>& in,
                          std::remove_reference_t<Out>& out, const Op& op = {},
                          const First& first = {}) {
   if constexpr (check_input_and_output<typename Comm::space_type, Mode, In, Out>()) {
@@ -149,11 +149,13 @@ result_of<Mode> dispatch(const Comm& comm, details rest, std::remove_reference_t
 
 /// For a call whose input may be `in_place`.
 template <mode Mode, meant_as_data In, meant_as_data Out, communicator Comm>
-result_of<Mode> dispatch_gathering(const Comm& comm, details rest, std::remove_reference_t<In>& in,
+result_of<Mode> dispatch_gathering(const Comm& comm, const details& rest,
+                                   std::remove_reference_t<In>& in,
                                    std::remove_reference_t<Out>& out) {
   if constexpr (is<In, in_place_tag>) {
-    rest.in_place = true;
-    return dispatch<Mode, Out, Out>(comm, rest, out, out);
+    details in_place = rest;
+    in_place.in_place = true;
+    return dispatch<Mode, Out, Out>(comm, in_place, out, out);
   } else {
     return dispatch<Mode, In, Out>(comm, rest, in, out);
   }

@@ -115,7 +115,7 @@ auto find_counts(const Comm& comm, const details& rest, std::remove_reference_t<
 /// `allgatherv` that finds the counts and allocates the result: `auto [all, counts] = ...`.
 template <communicator Comm, detail::meant_as_data In>
 [[nodiscard]] auto allgatherv(const Comm& comm, In&& in,
-                              detail::choice<detail::operation::allgatherv> how = {},
+                              const detail::choice<detail::operation::allgatherv>& how = {},
                               const label& where = {}) {
   return detail::find_counts<detail::mode::blocking, In>(comm, {how, where}, in);
 }
@@ -123,7 +123,7 @@ template <communicator Comm, detail::meant_as_data In>
 /// Its non-blocking form, whose `wait()` returns the result.
 template <communicator Comm, detail::meant_as_data In>
 [[nodiscard]] auto iallgatherv(const Comm& comm, In&& in,
-                               detail::choice<detail::operation::allgatherv> how = {},
+                               const detail::choice<detail::operation::allgatherv>& how = {},
                                const label& where = {}) {
   return detail::find_counts<detail::mode::request, In>(comm, {how, where}, in);
 }
@@ -131,7 +131,7 @@ template <communicator Comm, detail::meant_as_data In>
 /// `gatherv` that finds the counts and allocates the result. Both are empty but on the root.
 template <communicator Comm, detail::meant_as_data In>
 [[nodiscard]] auto gatherv(const Comm& comm, In&& in, int root,
-                           detail::choice<detail::operation::gatherv> how = {},
+                           const detail::choice<detail::operation::gatherv>& how = {},
                            const label& where = {}) {
   return detail::find_counts<detail::mode::blocking, In>(comm, {how, where, root}, in);
 }
@@ -139,7 +139,7 @@ template <communicator Comm, detail::meant_as_data In>
 /// Its non-blocking form, whose `wait()` returns the result.
 template <communicator Comm, detail::meant_as_data In>
 [[nodiscard]] auto igatherv(const Comm& comm, In&& in, int root,
-                            detail::choice<detail::operation::gatherv> how = {},
+                            const detail::choice<detail::operation::gatherv>& how = {},
                             const label& where = {}) {
   return detail::find_counts<detail::mode::request, In>(comm, {how, where, root}, in);
 }
@@ -147,7 +147,7 @@ template <communicator Comm, detail::meant_as_data In>
 /// `alltoallv` that finds what each rank sends to this one, and allocates the result.
 template <communicator Comm, detail::meant_as_data In>
 [[nodiscard]] auto alltoallv(const Comm& comm, In&& in, const counts& in_counts,
-                             detail::choice<detail::operation::alltoallv> how = {},
+                             const detail::choice<detail::operation::alltoallv>& how = {},
                              const label& where = {}) {
   return detail::find_counts<detail::mode::blocking, In>(comm, {how, where, 0, &in_counts}, in);
 }
@@ -155,7 +155,7 @@ template <communicator Comm, detail::meant_as_data In>
 /// Its non-blocking form, whose `wait()` returns the result.
 template <communicator Comm, detail::meant_as_data In>
 [[nodiscard]] auto ialltoallv(const Comm& comm, In&& in, const counts& in_counts,
-                              detail::choice<detail::operation::alltoallv> how = {},
+                              const detail::choice<detail::operation::alltoallv>& how = {},
                               const label& where = {}) {
   return detail::find_counts<detail::mode::request, In>(comm, {how, where, 0, &in_counts}, in);
 }

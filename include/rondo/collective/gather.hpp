@@ -9,14 +9,15 @@ namespace rondo {
 /// `mismatch_error`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 void gather(const Comm& comm, In&& in, Out&& out, int root,
-            detail::choice<detail::operation::gather> how = {}, const label& where = {}) {
+            const detail::choice<detail::operation::gather>& how = {}, const label& where = {}) {
   detail::dispatch_gathering<detail::mode::blocking, In, Out>(comm, {how, where, root}, in, out);
 }
 
 /// The non-blocking form of `gather`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 request igather(const Comm& comm, In&& in, Out&& out, int root,
-                detail::choice<detail::operation::gather> how = {}, const label& where = {}) {
+                const detail::choice<detail::operation::gather>& how = {},
+                const label& where = {}) {
   return detail::dispatch_gathering<detail::mode::request, In, Out>(comm, {how, where, root}, in,
                                                                     out);
 }
@@ -25,7 +26,7 @@ request igather(const Comm& comm, In&& in, Out&& out, int root,
 /// `mismatch_error` unless they are what the ranks send.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 void gatherv(const Comm& comm, In&& in, Out&& out, const counts& out_counts, int root,
-             detail::choice<detail::operation::gatherv> how = {}, const label& where = {}) {
+             const detail::choice<detail::operation::gatherv>& how = {}, const label& where = {}) {
   detail::dispatch_gathering<detail::mode::blocking, In, Out>(
       comm, {how, where, root, nullptr, &out_counts}, in, out);
 }
@@ -33,7 +34,8 @@ void gatherv(const Comm& comm, In&& in, Out&& out, const counts& out_counts, int
 /// The non-blocking form of `gatherv`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
 request igatherv(const Comm& comm, In&& in, Out&& out, const counts& out_counts, int root,
-                 detail::choice<detail::operation::gatherv> how = {}, const label& where = {}) {
+                 const detail::choice<detail::operation::gatherv>& how = {},
+                 const label& where = {}) {
   return detail::dispatch_gathering<detail::mode::request, In, Out>(
       comm, {how, where, root, nullptr, &out_counts}, in, out);
 }

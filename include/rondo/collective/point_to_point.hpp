@@ -97,14 +97,14 @@ auto both_ways(const Comm& comm, std::remove_reference_t<In>& in, int to,
 /// Sends data to a rank, or to `no_rank`. It may wait until the receive has been called. A bad
 /// argument throws `argument_error` on this rank alone.
 template <communicator Comm, detail::meant_as_data Data>
-void send(const Comm& comm, Data&& data, int to, detail::tagging how = {},
+void send(const Comm& comm, Data&& data, int to, const detail::tagging& how = {},
           const label& where = {}) {
   detail::one_way<detail::mode::blocking, true, Data>(comm, data, to, how, where);
 }
 
 /// The non-blocking form of `send`.
 template <communicator Comm, detail::meant_as_data Data>
-request isend(const Comm& comm, Data&& data, int to, detail::tagging how = {},
+request isend(const Comm& comm, Data&& data, int to, const detail::tagging& how = {},
               const label& where = {}) {
   return detail::one_way<detail::mode::request, true, Data>(comm, data, to, how, where);
 }
@@ -112,29 +112,29 @@ request isend(const Comm& comm, Data&& data, int to, detail::tagging how = {},
 /// Receives the next message with this tag from a rank, `any_source` or `no_rank`. If its element
 /// type or shape is not `data`'s, it is discarded and this rank throws `mismatch_error`.
 template <communicator Comm, detail::meant_as_data Data>
-status recv(const Comm& comm, Data&& data, int from, detail::tagging how = {},
+status recv(const Comm& comm, Data&& data, int from, const detail::tagging& how = {},
             const label& where = {}) {
   return detail::one_way<detail::mode::blocking, false, Data>(comm, data, from, how, where);
 }
 
 /// The non-blocking form of `recv`.
 template <communicator Comm, detail::meant_as_data Data>
-request irecv(const Comm& comm, Data&& data, int from, detail::tagging how = {},
+request irecv(const Comm& comm, Data&& data, int from, const detail::tagging& how = {},
               const label& where = {}) {
   return detail::one_way<detail::mode::request, false, Data>(comm, data, from, how, where);
 }
 
 /// A `send` and a `recv` at once, so that a ring of them cannot deadlock.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
-status sendrecv(const Comm& comm, In&& in, int to, Out&& out, int from, detail::tagging how = {},
-                const label& where = {}) {
+status sendrecv(const Comm& comm, In&& in, int to, Out&& out, int from,
+                const detail::tagging& how = {}, const label& where = {}) {
   return detail::both_ways<detail::mode::blocking, In, Out>(comm, in, to, out, from, how, where);
 }
 
 /// The non-blocking form of `sendrecv`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out>
-request isendrecv(const Comm& comm, In&& in, int to, Out&& out, int from, detail::tagging how = {},
-                  const label& where = {}) {
+request isendrecv(const Comm& comm, In&& in, int to, Out&& out, int from,
+                  const detail::tagging& how = {}, const label& where = {}) {
   return detail::both_ways<detail::mode::request, In, Out>(comm, in, to, out, from, how, where);
 }
 

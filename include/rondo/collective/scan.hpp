@@ -7,17 +7,19 @@ namespace rondo {
 /// Gives rank r the combination of the inputs of ranks 0 to r. Ranks agree as in `allreduce`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out,
           detail::meant_as_value Op>
-void inclusive_scan(const Comm& comm, In&& in, Out&& out, Op op,
-                    detail::reducing_choice<detail::operation::inclusive_scan, Out, Op> how = {},
-                    const label& where = {}) {
+void inclusive_scan(
+    const Comm& comm, In&& in, Out&& out, Op op,
+    const detail::reducing_choice<detail::operation::inclusive_scan, Out, Op>& how = {},
+    const label& where = {}) {
   detail::dispatch<detail::mode::blocking, In, Out>(comm, {how, where}, in, out, op);
 }
 
 /// The same, in place.
 template <communicator Comm, detail::meant_in_place Data, detail::meant_as_value Op>
-void inclusive_scan(const Comm& comm, Data&& data, Op op,
-                    detail::reducing_choice<detail::operation::inclusive_scan, Data, Op> how = {},
-                    const label& where = {}) {
+void inclusive_scan(
+    const Comm& comm, Data&& data, Op op,
+    const detail::reducing_choice<detail::operation::inclusive_scan, Data, Op>& how = {},
+    const label& where = {}) {
   detail::dispatch<detail::mode::blocking, Data, Data>(comm, {how, where}, data, data, op);
 }
 
@@ -25,7 +27,7 @@ void inclusive_scan(const Comm& comm, Data&& data, Op op,
 template <communicator Comm, detail::scalar T, detail::meant_as_value Op>
 [[nodiscard]] T inclusive_scan(
     const Comm& comm, const T& value, Op op,
-    detail::reducing_choice<detail::operation::inclusive_scan, T, Op> how = {},
+    const detail::reducing_choice<detail::operation::inclusive_scan, T, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch_scalar<detail::mode::blocking>(comm, {how, where}, value, op);
 }
@@ -35,7 +37,7 @@ template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out
           detail::meant_as_value Op>
 request iinclusive_scan(
     const Comm& comm, In&& in, Out&& out, Op op,
-    detail::reducing_choice<detail::operation::inclusive_scan, Out, Op> how = {},
+    const detail::reducing_choice<detail::operation::inclusive_scan, Out, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch<detail::mode::request, In, Out>(comm, {how, where}, in, out, op);
 }
@@ -43,7 +45,7 @@ request iinclusive_scan(
 template <communicator Comm, detail::meant_in_place Data, detail::meant_as_value Op>
 request iinclusive_scan(
     const Comm& comm, Data&& data, Op op,
-    detail::reducing_choice<detail::operation::inclusive_scan, Data, Op> how = {},
+    const detail::reducing_choice<detail::operation::inclusive_scan, Data, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch<detail::mode::request, Data, Data>(comm, {how, where}, data, data, op);
 }
@@ -51,7 +53,7 @@ request iinclusive_scan(
 template <communicator Comm, detail::scalar T, detail::meant_as_value Op>
 pending<T> iinclusive_scan(
     const Comm& comm, const T& value, Op op,
-    detail::reducing_choice<detail::operation::inclusive_scan, T, Op> how = {},
+    const detail::reducing_choice<detail::operation::inclusive_scan, T, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch_scalar<detail::mode::request>(comm, {how, where}, value, op);
 }
@@ -60,18 +62,20 @@ pending<T> iinclusive_scan(
 /// element; no other rank's result includes it. Ranks agree as in `allreduce`.
 template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out,
           detail::meant_as_value Op, detail::meant_as_value First>
-void exclusive_scan(const Comm& comm, In&& in, Out&& out, Op op, const First& first,
-                    detail::reducing_choice<detail::operation::exclusive_scan, Out, Op> how = {},
-                    const label& where = {}) {
+void exclusive_scan(
+    const Comm& comm, In&& in, Out&& out, Op op, const First& first,
+    const detail::reducing_choice<detail::operation::exclusive_scan, Out, Op>& how = {},
+    const label& where = {}) {
   detail::dispatch<detail::mode::blocking, In, Out>(comm, {how, where}, in, out, op, first);
 }
 
 /// The same, in place.
 template <communicator Comm, detail::meant_in_place Data, detail::meant_as_value Op,
           detail::meant_as_value First>
-void exclusive_scan(const Comm& comm, Data&& data, Op op, const First& first,
-                    detail::reducing_choice<detail::operation::exclusive_scan, Data, Op> how = {},
-                    const label& where = {}) {
+void exclusive_scan(
+    const Comm& comm, Data&& data, Op op, const First& first,
+    const detail::reducing_choice<detail::operation::exclusive_scan, Data, Op>& how = {},
+    const label& where = {}) {
   detail::dispatch<detail::mode::blocking, Data, Data>(comm, {how, where}, data, data, op, first);
 }
 
@@ -80,7 +84,7 @@ template <communicator Comm, detail::scalar T, detail::meant_as_value Op,
           detail::meant_as_value First>
 [[nodiscard]] T exclusive_scan(
     const Comm& comm, const T& value, Op op, const First& first,
-    detail::reducing_choice<detail::operation::exclusive_scan, T, Op> how = {},
+    const detail::reducing_choice<detail::operation::exclusive_scan, T, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch_scalar<detail::mode::blocking>(comm, {how, where}, value, op, first);
 }
@@ -90,7 +94,7 @@ template <communicator Comm, detail::meant_as_data In, detail::meant_as_data Out
           detail::meant_as_value Op, detail::meant_as_value First>
 request iexclusive_scan(
     const Comm& comm, In&& in, Out&& out, Op op, const First& first,
-    detail::reducing_choice<detail::operation::exclusive_scan, Out, Op> how = {},
+    const detail::reducing_choice<detail::operation::exclusive_scan, Out, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch<detail::mode::request, In, Out>(comm, {how, where}, in, out, op, first);
 }
@@ -99,7 +103,7 @@ template <communicator Comm, detail::meant_in_place Data, detail::meant_as_value
           detail::meant_as_value First>
 request iexclusive_scan(
     const Comm& comm, Data&& data, Op op, const First& first,
-    detail::reducing_choice<detail::operation::exclusive_scan, Data, Op> how = {},
+    const detail::reducing_choice<detail::operation::exclusive_scan, Data, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch<detail::mode::request, Data, Data>(comm, {how, where}, data, data, op,
                                                              first);
@@ -109,7 +113,7 @@ template <communicator Comm, detail::scalar T, detail::meant_as_value Op,
           detail::meant_as_value First>
 pending<T> iexclusive_scan(
     const Comm& comm, const T& value, Op op, const First& first,
-    detail::reducing_choice<detail::operation::exclusive_scan, T, Op> how = {},
+    const detail::reducing_choice<detail::operation::exclusive_scan, T, Op>& how = {},
     const label& where = {}) {
   return detail::dispatch_scalar<detail::mode::request>(comm, {how, where}, value, op, first);
 }

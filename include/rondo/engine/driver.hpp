@@ -134,8 +134,6 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   /// What a job is waiting for, as the end of a sentence.
   virtual std::string describe_wait(const job& subject) const = 0;
 
-  bool has_failed() const noexcept { return failure_ != nullptr; }
-
   const short_path* shortcut_ = nullptr;  ///< Only while all ranks share a node, and all is well.
   job* first_ = nullptr;                  ///< Of the queue of collectives.
   std::uint64_t finished_ = 0;            ///< The user's collectives, not those that set things up.

@@ -31,12 +31,6 @@ class engine final : public driver {
   ~engine() override {
     home()->discharge(*this);
     if (node_runner* neighbours = collectives_.node()) neighbours->slots().leave();
-    try {
-      if (!has_failed()) mail_.sort_mail();
-    } catch (...) {
-      link_.host().quarantine();
-    }
-    if (mail_.has_unclaimed_mail()) link_.host().quarantine();
     mail_.abandon(nullptr);
   }
 
@@ -128,7 +122,7 @@ class engine final : public driver {
     if (!subject.is_collective) return {};
     const std::vector<int> missing = collectives_.missing_ranks();
     return text(" (collective ", finished_ + 1, ")",
-                missing.empty() ? "" : " for " + ranks_text(missing));
+                missing.empty() ? "" : text(" for ", ranks_text(missing)));
   }
 
   Transport link_;

@@ -37,7 +37,6 @@ class mailroom {
     announce(link_->host(), postmark_, kind, words);
   }
 
-  bool has_unclaimed_mail() const { return !unclaimed_.empty(); }
   bool is_idle() const { return active_.empty(); }
   bool has_room_for(const job& batch) const {
     return active_.size() + batch.messages.size() <= most_messages;

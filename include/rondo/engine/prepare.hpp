@@ -92,36 +92,50 @@ class preparer {
   }
 
   void shape_even() {
-    const layout& input = work_.input.data;
-    const layout& output = said_.output;
     partition parts;
     if (said_.kind == operation::reduce_scatter) {
-      const index row_size = row_size_of(input);
-      parts = {input.rows() / size_ * row_size, row_size, input.rows() % size_};
-      const index rows = input.rows() / size_ + (rank_ < parts.lucky ? 1 : 0);
-      agree_on(input.rows(), input.row_shape());
-      if (!has_rows(output, rows, input)) refuse_shapes(text("this rank gets ", rows, " rows"));
-    } else if (said_.kind == operation::alltoall || said_.in_place) {
-      const bool whole = said_.kind == operation::alltoall;
-      agree_on(whole ? input.rows() : input.rows() / size_, input.row_shape());
-      if (input.rows() % size_ != 0 && input.size > 0) {
-        refuse(input.rows(), " rows do not divide evenly among ", size_, " ranks",
-               writes_ ? "" : ": a rank without the whole output passes its part as the input");
-      }
-      parts.base = input.size / size_;
-      if (!stacks(output, 1, input)) refuse_shapes("give both the same shape");
+      parts = deal_rows();
     } else {
-      const bool gathering = traits_.input == holds::own_part;
-      const layout& own = gathering ? input : output;
-      agree_on(own.rows(), own.row_shape());
-      parts.base = own.size;
-      if (reads_ && writes_ && !stacks(gathering ? output : input, size_, own)) {
-        refuse_shapes(gathering ? "the output holds one input for each rank"
-                                : "the input holds one output for each rank");
-      }
+      parts.base =
+          said_.kind == operation::alltoall || said_.in_place ? part_of_whole() : own_part();
     }
     work_.input.parts = work_.output.parts = parts;
     work_.longest = parts.of(0).count;
+  }
+
+  partition deal_rows() {
+    const layout& input = said_.input;
+    const index row_size = row_size_of(input);
+    const index lucky = input.rows() % size_;
+    const index rows = input.rows() / size_ + (rank_ < lucky ? 1 : 0);
+    agree_on(input.rows(), input.row_shape());
+    if (!has_rows(said_.output, rows, input)) refuse_shapes(text("this rank gets ", rows, " rows"));
+    return {input.rows() / size_ * row_size, row_size, lucky};
+  }
+
+  /// The size of a part, where the input has one for each rank.
+  index part_of_whole() {
+    const layout& input = work_.input.data;
+    agree_on(said_.kind == operation::alltoall ? input.rows() : input.rows() / size_,
+             input.row_shape());
+    if (input.rows() % size_ != 0 && input.size > 0) {
+      refuse(input.rows(), " rows do not divide evenly among ", size_, " ranks",
+             writes_ ? "" : ": a rank without the whole output passes its part as the input");
+    }
+    if (!stacks(said_.output, 1, input)) refuse_shapes("give both the same shape");
+    return input.size / size_;
+  }
+
+  /// The size of a part, where one buffer is this rank's own.
+  index own_part() {
+    const bool gathering = traits_.input == holds::own_part;
+    const layout& own = gathering ? said_.input : said_.output;
+    agree_on(own.rows(), own.row_shape());
+    if (reads_ && writes_ && !stacks(gathering ? said_.output : said_.input, size_, own)) {
+      refuse_shapes(gathering ? "the output holds one input for each rank"
+                              : "the input holds one output for each rank");
+    }
+    return own.size;
   }
 
   void shape_uneven() {

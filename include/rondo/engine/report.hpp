@@ -53,7 +53,7 @@ inline std::string in_quotes(std::string_view name) {
 /// ` "name" at solver.cpp:88`
 inline std::string label_text(const label& where) {
   const std::string_view path = where.where().file_name();
-  return text(where.name().empty() ? "" : " " + in_quotes(where.name()), " at ",
+  return text(where.name().empty() ? "" : text(" ", in_quotes(where.name())), " at ",
               path.substr(path.find_last_of('/') + 1), ":", where.where().line());
 }
 

@@ -39,10 +39,7 @@ class mpi_link : public host_memory {
   }
   mpi_link(mpi_link&&) noexcept = default;
   mpi_link& operator=(mpi_link&&) = delete;
-  /// MPI reuses a freed communicator's identity, and would deliver its strays to the next one.
-  ~mpi_link() {
-    if (quarantined_) comm_.release();
-  }
+  ~mpi_link() { quarantined_ ? void(comm_.release()) : retire(std::move(comm_)); }
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -105,7 +102,6 @@ class mpi_link : public host_memory {
 
   /// Holds on to the message, whose source may not even be a rank here if it is a stray.
   std::optional<arrival> probe(int tag) {
-    if (!mpi_is_running()) return std::nullopt;
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
