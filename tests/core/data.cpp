@@ -95,7 +95,7 @@ TEST_CASE("views index by their strides, with any mix of integer types") {
 }
 
 TEST_CASE("mdspans and nested arrays keep their shape") {
-  int cells[2][3] = {{0, 1, 2}, {3, 4, 5}};  // NOLINT(modernize-avoid-c-arrays)
+  int cells[2][3] = {{0, 1, 2}, {3, 4, 5}};
   CHECK(rondo::view(cells).extents() == std::array<std::int64_t, 2>{2, 3});
   CHECK(rondo::view(cells)(1, 0) == 3);
   CHECK(rondo::view(transposed{rondo::view(cells).data()})(2, 1) == 5);

@@ -117,7 +117,6 @@ void run(int size, Body&& body, options settings = {}, const label& where = {}) 
   const auto live = [&](int rank) {
     const auto home = std::make_shared<detail::rank_state>(alarm);
     detail::thread_rank() = home.get();
-    // NOLINTNEXTLINE(misc-const-correctness): the body may take it either way
     communicator comm{{offices, rank}, settings, home, 0, where};
     attempt(rank, [&] { body(comm); });
   };

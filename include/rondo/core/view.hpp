@@ -23,7 +23,7 @@ struct any_index {
 
 /// A braced list whose length the compiler deduces.
 template <std::size_t Rank>
-using braces = any_index[Rank];  // NOLINT(modernize-avoid-c-arrays)
+using braces = any_index[Rank];
 
 template <std::size_t Rank>
 constexpr std::array<index, Rank> to_indices(const braces<Rank>& list) noexcept {
