@@ -146,14 +146,14 @@ TEST_CASE("a wait that outlasts the timeout throws") {
       {2},
       [](const communicator& comm) {
         std::vector<int> data(1000, 1);
-        if (comm.rank() == 1) std::this_thread::sleep_for(500ms);
+        if (comm.rank() == 1) std::this_thread::sleep_for(1200ms);
         test::expect_error<rondo::timeout_error>(
             [&] {
               if (comm.rank() == 1) rondo::recv(comm, data, 0);
               rondo::allreduce(comm, data, rondo::sum);
             },
-            {"rank 0 has waited 0.3 s", "for rank 1", "requests.cpp:"});
+            {"rank 0 has waited 1 s", "for rank 1", "requests.cpp:"});
         expect(data == std::vector(1000, 1));
       },
-      rondo::options{.timeout = 300ms});
+      rondo::options{.timeout = 1s});
 }
