@@ -66,7 +66,10 @@ TEST_CASE("a receive of another type or shape throws, and both ranks go on") {
       const auto refuses = [&](auto target) {
         test::expect_error<rondo::mismatch_error>(
             [&] { rondo::recv(comm, target, 0); },
-            {test::text("rank 0 sent float32[", rows, ", 3]"), "point_to_point.cpp:"});
+            {"a receive does not fit its send on communicator",
+             test::text("\n  rank 0: send of float32[", rows,
+                        ", 3] to rank 1 at point_to_point.cpp:"),
+             "\n  rank 1: recv of "});
       };
       refuses(rondo::view(data.data(), {rows}));
       refuses(rondo::view(data.data(), {3, rows}));

@@ -1,9 +1,8 @@
-#include <chrono>
+#include <limits>
 #include <thread>
 
 #include "support/algorithms.hpp"
 
-using namespace std::chrono_literals;
 using test::communicator;
 using test::expect;
 using test::on_ranks;
@@ -141,19 +140,83 @@ TEST_CASE("an exception in a reduction reaches its rank, and the others hear why
       rondo::options{});
 }
 
-TEST_CASE("a wait that outlasts the timeout throws") {
-  on_ranks(
-      {2},
-      [](const communicator& comm) {
-        std::vector<int> data(1000, 1);
-        if (comm.rank() == 1) std::this_thread::sleep_for(1200ms);
-        test::expect_error<rondo::timeout_error>(
-            [&] {
-              if (comm.rank() == 1) rondo::recv(comm, data, 0);
-              rondo::allreduce(comm, data, rondo::sum);
-            },
-            {"rank 0 has waited 1 s", "for rank 1", "requests.cpp:"});
-        expect(data == std::vector(1000, 1));
-      },
-      rondo::options{.timeout = 1s});
+TEST_CASE("wait_all takes a range, or calls of mixed types") {
+  on_ranks({1, 3}, [](const communicator& comm) {
+    std::vector<std::vector<int>> data(50, std::vector(3000, 1));
+    std::vector<rondo::request> requests(3);
+    for (auto& each : data) requests.push_back(rondo::iallreduce(comm, each, rondo::sum));
+    rondo::wait_all(requests);
+    for (const auto& each : data) expect(each == std::vector(3000, comm.size()));
+
+    int word = comm.rank() + 7;
+    int got = -1;
+    auto tell = rondo::persistent_broadcast(comm, word, 0);
+    auto count = rondo::iallreduce(comm, 1, rondo::sum);
+    rondo::request receive = rondo::irecv(comm, got, rondo::any_source, 4);
+    const int rank = comm.rank();
+    tell.start();
+    rondo::wait_all(receive, tell, count, rondo::isend(comm, rank, (rank + 1) % comm.size(), 4));
+    expect(word == 7 && count.wait() == comm.size() && (got + 1) % comm.size() == rank);
+    expect(receive.wait().source == got);
+  });
+}
+
+TEST_CASE("wait_all finishes the other calls before it throws a mismatch") {
+  on_ranks({2}, [](const communicator& comm) {
+    std::vector<int> uneven(test::to_size(1 + comm.rank()));
+    std::vector<int> even(100000, 1);
+    std::array requests{rondo::iallreduce(comm, uneven, rondo::sum),
+                        rondo::iallreduce(comm, even, rondo::sum)};
+    test::expect_error<rondo::mismatch_error>([&] { rondo::wait_all(requests); }, {"int32[2]"});
+    expect(even == std::vector(100000, 2) && !rondo::wait_any(requests));
+  });
+}
+
+TEST_CASE("wait_any gives each call once, in the order in which they finish") {
+  on_ranks({2}, [](const communicator& comm) {
+    const std::array order{2, 0, 3, 1};
+    std::array<int, 4> got{};
+    if (comm.rank() == 1) {
+      for (const int tag : order) rondo::sendrecv(comm, 10 * tag, 0, got[0], 0, tag);
+      return;
+    }
+    std::vector<rondo::request> requests;
+    for (int tag = 0; tag < 4; ++tag)
+      requests.push_back(rondo::irecv(comm, got[test::to_size(tag)], 1, tag));
+    for (const int tag : order) {
+      expect(rondo::wait_any(requests) == test::to_size(tag) &&
+             got[test::to_size(tag)] == 10 * tag);
+      expect(requests[test::to_size(tag)].wait().tag == tag);
+      rondo::send(comm, 0, 1, tag);
+    }
+    expect(!rondo::wait_any(requests));
+  });
+  on_ranks({2}, [](const communicator& comm) {
+    rondo::request nothing;
+    auto sum = rondo::iallreduce(comm, 2, rondo::sum);
+    expect(rondo::wait_any(nothing, sum) == 1U && !rondo::wait_any(nothing, sum) &&
+           sum.wait() == 4);
+  });
+}
+
+TEST_CASE("thousands of requests can be in flight, and tags outlast MPI's") {
+  on_ranks({2}, [](const communicator& comm) {
+    constexpr int count = 1000;
+    const int peer = 1 - comm.rank();
+    std::vector<int> sent(count);
+    std::vector<int> sums(count, 1);
+    std::vector<int> got(count);
+    std::vector<rondo::request> requests;
+    for (std::size_t i = 0; i < count; ++i) {
+      const int tag = std::numeric_limits<int>::max() - 32768 * static_cast<int>(i);
+      sent[i] = tag - comm.rank();
+      requests.push_back(rondo::irecv(comm, got[i], peer, tag));
+      requests.push_back(rondo::iallreduce(comm, rondo::view(sums[i]), rondo::sum));
+    }
+    for (std::size_t i = count; i-- > 0;)
+      requests.push_back(rondo::isend(comm, sent[i], peer, sent[i] + comm.rank()));
+    rondo::wait_all(requests);
+    for (std::size_t i = 0; i < count; ++i)
+      expect(sums[i] == 2 && got[i] + peer == sent[i] + comm.rank());
+  });
 }

@@ -62,14 +62,18 @@ void check_request_outlives(const Comm& comm) {
   expect(value == comm.size());
 }
 
-/// A rank that has thrown or returned no longer has its communicator.
+/// A rank that has returned no longer has its communicator.
 template <rondo::communicator Comm>
 void check_departure(const Comm& comm) {
-  const Comm twin = comm.split(0);
-  // Only a neighbour on its node can see that a rank has gone.
-  if (rondo::allreduce(comm, comm.local_size(), rondo::min) == 1 || comm.rank() == 1) return;
-  expect_error<rondo::transport_error>([&] { rondo::barrier(twin); },
-                                       {"rank 1 has thrown, returned"});
+  for (const bool collective : {true, false}) {
+    const Comm twin = comm.split(0);
+    rondo::barrier(comm);
+    if (comm.rank() == 1) continue;
+    int value = 0;
+    expect_error<rondo::transport_error>(
+        [&] { collective ? rondo::barrier(twin) : void(rondo::recv(twin, value, 1)); },
+        {"rank 1 has returned early and left communicator", "cases.hpp:"});
+  }
 }
 
 template <rondo::communicator Comm>

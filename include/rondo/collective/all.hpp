@@ -16,3 +16,4 @@
 #include "rondo/collective/scan.hpp"
 #include "rondo/collective/scatter.hpp"
 #include "rondo/collective/shared_buffer.hpp"
+#include "rondo/collective/wait.hpp"

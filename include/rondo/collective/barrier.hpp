@@ -8,7 +8,7 @@ namespace detail {
 
 template <mode Mode>
 result_of<Mode> launch_barrier(driver& engine, const details& rest) {
-  launcher<Mode> launch{engine};
+  launcher<Mode> launch{engine, rest.where};
   launch.said() = {.plan = rest.plan, .where = rest.where};
   return launch.collective();
 }

@@ -79,13 +79,14 @@ bool try_short_allreduce(driver& engine, const details& rest, const In& in, cons
         !equal(from.shape(), to.shape()) || (from.data != to.data && overlap(from, to))) {
       return false;
     }
-    const call said{.kind = operation::allreduce,
-                    .type = type_of<T>(),
-                    .reduction = reduction_traits<Op>::kind,
-                    .where = rest.where};
-    return engine.try_short({from.data, to.data, from.size, from.bytes(),
-                             fingerprint(said, from.rows(), from.row_shape()),
-                             make_reducer<T>(op)});
+    const auto hash = [&] {
+      return fingerprint({operation::allreduce, type_of<T>(), reduction_traits<Op>::kind},
+                         rest.where.name(), from.rows(), from.row_shape());
+    };
+    return engine.try_short(
+        {from.data, to.data, from.size, from.bytes(),
+         engine.settings().agreement ? hash() : vote{}.hash, make_reducer<T>(op)},
+        rest.where);
   } else {
     return false;
   }
@@ -98,7 +99,7 @@ result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, 
   if constexpr (Mode == mode::blocking && !is<Op, absent>) {
     if (detail::try_short_allreduce(engine, rest, in, out, op)) return;
   }
-  launcher<Mode> launch{engine};
+  launcher<Mode> launch{engine, rest.where};
   call& said = launch.said();
   detail::describe_call(said, rest, in, out);
   if constexpr (!is<Op, absent>) {

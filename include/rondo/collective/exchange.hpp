@@ -49,11 +49,23 @@ struct traffic {
   index messages = 0;
   index bytes = 0;
   std::uint64_t hash = 0;
+  std::uint64_t flat_hash = 0;   ///< Of which messages are one-dimensional,
+  std::uint64_t shape_hash = 0;  ///< and of the shapes of the others.
+
+  /// Flat data stands for any shape, so shapes are compared where both sides have the same flat
+  /// messages.
+  bool fits(const traffic& other) const {
+    return hash == other.hash && (flat_hash != other.flat_hash || shape_hash == other.shape_hash);
+  }
 
   void add(const message& item) {
     ++messages;
     bytes += item.data.bytes();
     hash = mix(mix(hash, item.type.code()), item.data.size);
+    const std::span<const index> shape = essential(item.data.shape());
+    const bool is_flat = shape.size() == 1 || item.data.size == 0;
+    flat_hash = mix(flat_hash, is_flat);
+    if (!is_flat) shape_hash = mix(shape_hash, shape);
   }
 };
 
@@ -73,7 +85,7 @@ inline void check_exchange(std::span<const message> items, int size) {
   }
 }
 
-/// Collective: throws on all ranks unless every send has a receive of its type and size.
+/// Collective: throws on all ranks unless every send has a receive of its type and shape.
 inline void agree_on_exchange(driver& engine, std::span<const message> items, const label& where) {
   std::vector<traffic> sent(to_size(engine.size()));
   std::vector<traffic> expected(sent.size());
@@ -88,10 +100,10 @@ inline void agree_on_exchange(driver& engine, std::span<const message> items, co
   }
   swap_records(engine, operation::alltoall, sent, "exchange", where);
   for (std::size_t peer = 0; peer < sent.size() && !fault; ++peer) {
-    if (sent[peer].hash == expected[peer].hash) continue;
+    if (sent[peer].fits(expected[peer])) continue;
     fault = {text("expects ", expected[peer].messages, " messages (", expected[peer].bytes,
                   " bytes) from rank ", peer, ", which sends ", sent[peer].messages, " (",
-                  sent[peer].bytes, " bytes); each must match in order, type and size"),
+                  sent[peer].bytes, " bytes); each must match in order, type and shape"),
              true};
   }
   convene(engine, "exchange", where, std::move(fault));
@@ -139,7 +151,7 @@ persistent make_exchange(driver& owner, const std::vector<rondo::transfer<Space>
   if (Space::host_accessible && owner.node()) {
     channels = dig_channels(owner, items, where);
   }
-  launcher<mode::persistent> launch{owner};
+  launcher<mode::persistent> launch{owner, where};
   launch.get().messages = std::move(items);
   return launch.messages(where, channels);
 }
@@ -159,7 +171,7 @@ auto recv_from(int peer, Data&& data) {
 }
 
 /// A batch of sends and receives that runs many times, through shared memory within a node. Making
-/// it is collective: the k-th send from one rank to another must have the element type and size of
+/// it is collective: the k-th send from one rank to another must have the element type and shape of
 /// the k-th receive there, or all throw `mismatch_error`. Running it involves only the peers.
 class [[nodiscard]] exchange : public persistent {
  public:

@@ -98,7 +98,7 @@ auto find_counts(const Comm& comm, const details& rest, std::remove_reference_t<
   if constexpr (check_data<typename Comm::space_type, Mode, false, In>()) {
     const auto finder =
         std::make_shared<count_finder<In>>(engine_of(comm), rest, detail::to_view(in));
-    launcher<Mode> launch{engine_of(comm)};
+    launcher<Mode> launch{engine_of(comm), rest.where};
     finder->lead(launch.get().subject);
     launch.get().continuation = finder.get();
     if constexpr (Mode == mode::blocking) {

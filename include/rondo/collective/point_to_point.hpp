@@ -58,7 +58,7 @@ auto launch_messages(driver& engine, std::initializer_list<message> items, const
     refuse("bad argument on rank ", engine.rank(), " of ", engine.title(), label_text(where), ": ",
            cause_of(refusal));
   }
-  launcher<Mode> launch{engine};
+  launcher<Mode> launch{engine, where};
   launch.get().messages.assign(items);
   if constexpr (Mode == mode::blocking) {
     launch.messages(where);

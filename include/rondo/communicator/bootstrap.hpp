@@ -12,9 +12,11 @@
 #include <vector>
 
 #include "rondo/core/counts.hpp"
+#include "rondo/core/variables.hpp"
 #include "rondo/engine/arguments.hpp"
 #include "rondo/engine/engine.hpp"
 #include "rondo/engine/launch.hpp"
+#include "rondo/engine/run_report.hpp"
 #include "rondo/engine/share.hpp"
 
 namespace rondo {
@@ -24,47 +26,106 @@ inline constexpr int no_color = -0x7ffffff3;
 
 namespace detail {
 
-inline objection check_options(const options& settings) {
+inline objection check_options(const options& settings, const variables& asked,
+                               const rank_facts& facts) {
   const auto valid = [](std::chrono::duration<double> time) {
     return !is_nan(time.count()) && time.count() >= 0;
   };
+  if (!asked.malformed.empty()) return {asked.malformed};
   if (!valid(settings.timeout)) return {"options::timeout must be zero or more"};
   if (!valid(settings.warn_after)) return {"options::warn_after must be zero or more"};
   if (settings.ranks_per_node < 0) return {"options::ranks_per_node must be zero or more"};
+  if (settings.progress_thread && facts.threads != threading::any) {
+    return {
+        "a progress thread needs MPI_THREAD_MULTIPLE: ask MPI_Init_thread or "
+        "rondo::mpi::environment for it"};
+  }
   return {};
+}
+
+/// The making of a communicator, with whatever its ranks must agree on and is not the default.
+inline std::string terms_of(const options& settings, const variables& asked) {
+  std::string terms;
+  const auto add = [&](bool unusual, const std::string& term) {
+    if (unusual) terms += text(terms.empty() ? " with " : ", ", term);
+  };
+  add(settings.ranks_per_node != 0,
+      text("ranks_per_node (RONDO_RANKS_PER_NODE) ", settings.ranks_per_node));
+  add(!settings.agreement, "agreement (RONDO_AGREEMENT) off");
+  add(asked.statistics, "RONDO_STATS on");
+  add(!asked.trace.empty(), text("RONDO_TRACE ", in_quotes(asked.trace)));
+  return text("a new communicator", terms);
+}
+
+/// What each rank of a new communicator tells the others.
+struct introduction {
+  int machine;
+  int identity;
+  process own_process;
+  std::uint64_t postmark;
+  bool shares;
+  bool has_unknown_variables;
+};
+
+/// Collective: checks the options and variables of a new engine, and returns who is in it.
+inline std::vector<introduction> introduce(driver& made, int machine, const variables& asked,
+                                           const label& where) {
+  rank_state& home = *made.home();
+  const options& settings = made.settings();
+  objection fault = check_options(settings, asked, home.facts());
+  if (!fault && !asked.trace.empty() && home.facts().identity == 0 && !home.recording())
+    fault = {try_writing(asked.trace)};
+  const std::string purpose = terms_of(settings, asked);
+  convene(made, purpose, where, std::move(fault));
+
+  const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+  const introduction own{machine,
+                         home.facts().identity,
+                         home.facts().own_process,
+                         mix(reinterpret_cast<std::uintptr_t>(&made), now),
+                         settings.shared_memory,
+                         !asked.unknown.empty()};
+  std::vector<introduction> everyone = collect(made, own, purpose, where);
+  const auto first = std::ranges::find_if(everyone, &introduction::has_unknown_variables);
+  if (first != everyone.end() && !home.warned_of_variables.exchange(true) &&
+      first - everyone.begin() == made.rank()) {
+    warn(asked.unknown);
+  }
+  return everyone;
 }
 
 /// Collective: finds the nodes of a new engine and gives each its shared memory. `machine` is a
 /// small number, equal on the ranks that can share memory.
-inline void settle(driver& made, int machine, const sharing& kind, const label& where) {
-  struct introduction {
-    int machine;
-    int shares;
-    std::uint64_t postmark;
-  };
-  const options& settings = made.settings();
-  const std::string purpose =
-      text("a new communicator with ranks_per_node ", settings.ranks_per_node);
-  const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-  const introduction own{machine, settings.shared_memory,
-                         mix(reinterpret_cast<std::uintptr_t>(&made), now)};
-  const std::vector<introduction> everyone = collect(made, own, purpose, where);
-  made.set_postmark(everyone.front().postmark);
-  convene(made, purpose, where, check_options(settings));
-
+[[gnu::cold]] inline void settle(driver& made, int machine, const sharing& kind,
+                                 const label& where) {
+  const variables asked = read_variables({});
+  rank_state& home = *made.home();
+  const process& own = home.facts().own_process;
   std::vector<int> machines;
+  std::vector<int> identities;
   bool shares = made.size() > 1;
+  const std::vector<introduction> everyone = introduce(made, machine, asked, where);
   for (const introduction& each : everyone) {
     machines.push_back(each.machine);
-    shares = shares && each.shares != 0;
+    identities.push_back(each.identity);
+    shares = shares && each.shares;
+    if (each.machine == machine && own.number != 0 && each.own_process.scope == own.scope) {
+      home.add_process(each.identity, each.own_process.number);
+    }
   }
-  made.place(topology{machines, made.rank(), settings.ranks_per_node}, kind);
+  made.place(topology{machines, made.rank(), made.settings().ranks_per_node}, std::move(identities),
+             kind, everyone.front().postmark);
+  convene(made, "a new communicator",
+          where);  // No rank may post mail before all know the postmark.
+
   const int widest = made.ranks().widest;
-  if (!shares || widest == 1 || !node_runner::fits(ballot_box::ballot_bytes, widest)) return;
-  if (auto slots = share(made, board::bytes_per_rank, made.title(), where,
-                         "all ranks use messages alone, which is slower")) {
-    made.use_node(std::move(*slots));
+  if (shares && widest > 1 && node_runner::fits(ballot_box::ballot_bytes, widest)) {
+    auto slots = share(made, board::bytes_per_rank, made.title(), where,
+                       "all ranks use messages alone, which is slower");
+    if (slots) made.use_node(std::move(*slots));
   }
+  if (asked.records()) made.use_recorder(home.start_recording(asked));
+  if (made.settings().progress_thread) made.use_progress_thread();
 }
 
 /// A rank's share of a split.

@@ -5,10 +5,11 @@
 #include <array>
 #include <memory>
 #include <string>
-#include <thread>
 #include <utility>
 
 #include "rondo/communicator/bootstrap.hpp"
+#include "rondo/communicator/mpi_duplicate.hpp"
+#include "rondo/communicator/mpi_process.hpp"
 #include "rondo/engine/communicator.hpp"
 #include "rondo/node/posix_sharing.hpp"
 #include "rondo/transport/mpi_handle.hpp"
@@ -18,37 +19,10 @@ namespace rondo {
 namespace detail {
 
 inline void check_usable(MPI_Comm comm) {
-  if (!mpi_is_running()) {
-    refuse("MPI is not running: call MPI_Init, or make a rondo::mpi::environment, first");
-  }
   if (comm == MPI_COMM_NULL) refuse("a communicator cannot be made from MPI_COMM_NULL");
   int is_inter = 0;
   check_mpi(MPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
   if (is_inter != 0) refuse("an intercommunicator will not do: merge it with MPI_Intercomm_merge");
-}
-
-/// Collective. Unlike `MPI_Comm_dup`, it yields the processor and keeps rondo's requests moving.
-inline mpi_handle duplicate(MPI_Comm comm, const options& settings, const label& where) {
-  int rank = 0;
-  check_mpi(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank");
-  auto copy = std::make_unique<mpi_handle>();
-  MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Comm_idup(comm, copy->out(), &request), "MPI_Comm_idup");
-  try {
-    stall_watch watch;
-    for (int done = 0;; std::this_thread::yield()) {
-      check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Comm_idup");
-      if (done != 0) return std::move(*copy);
-      progress();
-      watch.check(settings, rank, [&] {
-        return text("for the other ranks to make communicator ", in_quotes(settings.name),
-                    label_text(where));
-      });
-    }
-  } catch (...) {
-    keep_for_ever(copy.release());  // MPI cannot cancel the duplication, and may yet write there.
-    throw;
-  }
 }
 
 /// Collective: the lowest rank that can share memory with this one.
@@ -56,17 +30,7 @@ inline int find_machine(MPI_Comm comm) {
   mpi_handle machine;
   check_mpi(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, machine.out()),
             "MPI_Comm_split_type");
-  MPI_Group local = MPI_GROUP_NULL;
-  MPI_Group all = MPI_GROUP_NULL;
-  check_mpi(MPI_Comm_group(machine.get(), &local), "MPI_Comm_group");
-  check_mpi(MPI_Comm_group(comm, &all), "MPI_Comm_group");
-  const int first = 0;
-  int lowest = 0;
-  const int code = MPI_Group_translate_ranks(local, 1, &first, all, &lowest);
-  MPI_Group_free(&local);
-  MPI_Group_free(&all);
-  check_mpi(code, "MPI_Group_translate_ranks");
-  return lowest;
+  return translate_ranks(machine.get(), 1, comm).front();
 }
 
 inline std::string name_of(MPI_Comm comm) {
@@ -90,17 +54,24 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
   communicator() = default;
 
   /// Collective over `comm`, which the application may go on using, or free: rondo talks on a
-  /// private duplicate. Throws `argument_error` for a null communicator or an intercommunicator.
+  /// private duplicate. It starts MPI if nothing has. Throws `argument_error` for a null
+  /// communicator, an intercommunicator, a malformed `RONDO_*` variable, or a job started by the
+  /// wrong launcher.
   explicit communicator(MPI_Comm comm, options settings = {}, const label& where = {})
       : communicator{detail::borrowing{}, comm, std::move(settings), where} {
+    const detail::mpi_process::entry inside{where};
     own_native_ = detail::duplicate(comm, engine_of(*this).settings(), where);
   }
 
   /// For `attach`: `comm` outlives this object, and serves as its native handle.
   communicator(detail::borrowing /*tag*/, MPI_Comm comm, options settings, const label& where)
-      : communicator_base{make_engine(comm, std::move(settings), where)}, borrowed_native_{comm} {
+      : communicator_base{make_engine(comm, detail::read_variables(std::move(settings)).settings,
+                                      where)},
+        borrowed_native_{comm} {
     auto& made = engine_of(*this);
+    const detail::driver::entry inside{made, where};
     detail::settle(made, detail::find_machine(made.link().comm()), detail::posix_sharing, where);
+    detail::mpi_process::get().reports().enrol(made, made.link().comm(), where);
   }
 
   /// A handle over the same ranks for the application's own MPI calls, with the error handler of
@@ -114,6 +85,7 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
   /// of their old ranks. A rank that passes `no_color` gets an empty one.
   [[nodiscard]] communicator split(int color, int key = 0, const label& where = {}) const {
     auto& parent = engine_of(*this);
+    const detail::driver::entry inside{parent, where};
     detail::division part = detail::divide(parent, color, key, where);
     detail::mpi_handle handle;
     detail::check_mpi(MPI_Comm_split(native(), part.members.empty() ? MPI_UNDEFINED : color,
@@ -142,6 +114,7 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
 
   static std::shared_ptr<engine_type> make_engine(MPI_Comm comm, options settings,
                                                   const label& where) {
+    const detail::mpi_process::entry inside{where};
     detail::check_usable(comm);
     if (settings.name.empty()) settings.name = detail::name_of(comm);
     detail::mpi_link link{detail::duplicate(comm, settings, where)};
@@ -159,6 +132,7 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
 [[gnu::visibility("default")]] inline communicator& attach(MPI_Comm comm,
                                                            const options& settings = {},
                                                            const label& where = {}) {
+  const detail::mpi_process::entry inside{where};
   detail::check_usable(comm);
   static const int key = [] {
     const auto release = [](MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) {

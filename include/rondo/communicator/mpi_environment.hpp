@@ -4,6 +4,8 @@
 
 #include <exception>
 
+#include "rondo/communicator/mpi_launcher.hpp"
+#include "rondo/core/variables.hpp"
 #include "rondo/transport/mpi_handle.hpp"
 
 namespace rondo::mpi {
@@ -12,6 +14,7 @@ namespace rondo::mpi {
 class environment {
  public:
   /// `thread_level` is what to ask MPI for. By default any thread may call, one at a time.
+  /// Throws `argument_error` if the job was started by the wrong launcher.
   environment(int& argc, char**& argv, int thread_level = MPI_THREAD_SERIALIZED)
       : owns_mpi_{start(&argc, &argv, thread_level)} {}
   explicit environment(int thread_level = MPI_THREAD_SERIALIZED)
@@ -31,8 +34,11 @@ class environment {
     int started = 0;
     MPI_Initialized(&started);
     if (started != 0) return false;
+    const detail::variables asked = detail::read_variables({});
+    if (asked.settings.progress_thread) thread_level = MPI_THREAD_MULTIPLE;
     int provided = 0;
     detail::check_mpi(MPI_Init_thread(argc, argv, thread_level, &provided), "MPI_Init_thread");
+    detail::check_launcher(asked);
     return true;
   }
 

@@ -49,6 +49,17 @@ class first_exception {
   std::exception_ptr echo_;
 };
 
+/// Writes the trace and the statistics of a run that has ended, if they were asked for.
+[[gnu::cold]] inline void report_threads(const std::vector<std::shared_ptr<rank_state>>& homes) {
+  const recorder* first = homes.front() ? homes.front()->recording() : nullptr;
+  if (!first) return;
+  run_report report{*first};
+  for (const auto& home : homes) {
+    if (home && home->recording()) send_parcels(*home->recording(), first->origin(), report);
+  }
+  report.finish();
+}
+
 }  // namespace rondo::detail
 
 namespace rondo::threads {
@@ -103,6 +114,7 @@ class communicator : public detail::communicator_base<detail::thread_link> {
 template <std::invocable<communicator&> Body>
 void run(int size, Body&& body, options settings = {}, const label& where = {}) {
   if (size < 1 || size > 4096) detail::refuse("threads::run takes 1 to 4096 ranks, not ", size);
+  settings = detail::read_variables(std::move(settings)).settings;
   if (settings.name.empty()) settings.name = "threads";
   const auto offices = std::make_shared<detail::thread_link::network>(detail::to_size(size));
   const auto alarm = std::make_shared<detail::alarm>();
@@ -114,8 +126,10 @@ void run(int size, Body&& body, options settings = {}, const label& where = {}) 
       alarm->raise(detail::text("rank ", rank, " threw: ", first.offer()));
     }
   };
+  std::vector<std::shared_ptr<detail::rank_state>> homes(detail::to_size(size));
   const auto live = [&](int rank) {
-    const auto home = std::make_shared<detail::rank_state>(alarm);
+    const auto& home = homes[detail::to_size(rank)] = std::make_shared<detail::rank_state>();
+    home->introduce({.identity = rank, .job_size = size, .shared_alarm = alarm});
     detail::thread_rank() = home.get();
     communicator comm{{offices, rank}, settings, home, 0, where};
     attempt(rank, [&] { body(comm); });
@@ -126,6 +140,7 @@ void run(int size, Body&& body, options settings = {}, const label& where = {}) 
     attempt(rank, [&] { ranks.emplace_back([&, rank] { attempt(rank, [&] { live(rank); }); }); });
   }
   for (std::thread& rank : ranks) rank.join();
+  detail::report_threads(homes);
   first.rethrow();
 }
 

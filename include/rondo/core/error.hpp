@@ -10,34 +10,35 @@
 
 namespace rondo {
 
-/// The base of everything that rondo throws. `what()` starts with "rondo: ".
-class error : public std::runtime_error {
+/// The base of everything that rondo throws. `what()` starts with "rondo: ". These are exported,
+/// so that one shared library can catch what another throws.
+class [[gnu::visibility("default")]] error : public std::runtime_error {
  public:
   explicit error(const std::string& message) : std::runtime_error{"rondo: " + message} {}
 };
 
 /// A rank passed something that cannot work. In a collective, every rank gets this error, no
 /// buffer has changed, and the communicator stays usable.
-class argument_error : public error {
+class [[gnu::visibility("default")]] argument_error : public error {
  public:
   using error::error;
 };
 
 /// Ranks made calls that do not belong together. No buffer has changed, and the communicator
 /// stays usable.
-class mismatch_error : public error {
+class [[gnu::visibility("default")]] mismatch_error : public error {
  public:
   using error::error;
 };
 
 /// A wait outlasted `options::timeout`. The communicator has failed.
-class timeout_error : public error {
+class [[gnu::visibility("default")]] timeout_error : public error {
  public:
   using error::error;
 };
 
 /// The transport or a peer has failed, and the communicator with it.
-class transport_error : public error {
+class [[gnu::visibility("default")]] transport_error : public error {
  public:
   using error::error;
 };

@@ -5,8 +5,9 @@
 
 namespace rondo {
 
-/// How a communicator behaves. Give every rank the same options; a split inherits them.
-/// New members only ever go at the end, so designated initializers keep working.
+/// How a communicator behaves; a split inherits them. Ranks that differ in `ranks_per_node` or
+/// `agreement` all throw `mismatch_error`. But for the name, each has a variable that overrides it,
+/// such as `RONDO_TIMEOUT`. New members only ever go at the end, so initializers keep working.
 struct options {
   /// A wait that sees nothing move for this long throws `timeout_error`. Zero waits for ever.
   std::chrono::duration<double> timeout{0};
@@ -18,6 +19,12 @@ struct options {
   bool shared_memory = true;
   /// Treats each machine as several nodes of this many ranks. Zero keeps machines whole.
   int ranks_per_node = 0;
+  /// Whether ranks check that they make the same collective. Without it, ranks that differ may hang
+  /// or get wrong results, and a bad argument fails the communicator.
+  bool agreement = true;
+  /// Whether a thread of rondo's advances requests while this rank computes. Over MPI it needs
+  /// `MPI_THREAD_MULTIPLE`.
+  bool progress_thread = false;
 };
 
 }  // namespace rondo

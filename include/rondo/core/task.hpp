@@ -75,7 +75,8 @@ struct task {
   operand input{};
   operand output{};
   reducer reduction{};
-  index longest = 0;  ///< Elements in the whole data or, where ranks have parts, in the largest.
+  index longest = 0;     ///< Elements in the whole data or, where ranks have parts, in the largest.
+  index sent_bytes = 0;  ///< If not zero, there is one element, and only its start matters.
   int root = 0;
   int contributors = 1;  ///< What a mean divides by.
   bool ordered = false;
@@ -89,6 +90,7 @@ struct vote {
   std::uint64_t hash = 1;  ///< Of everything that must be the same on all ranks.
   /// A hash of each private count, added by its sender and subtracted by its receiver.
   std::uint64_t balance = 0;
+  /// The largest private count. Other calls may use it to compare how long ranks have waited.
   index longest = 0;
 
   constexpr void count(const vote& other) {

@@ -45,6 +45,8 @@ class ballot_box {
               .output = {.data = flat(memory + size_of<ballot>, 1, size_of<ballot>)},
               .reduction = {.combine = merge, .partial_size = size_of<ballot>, .state = this},
               .longest = 1,
+              .sent_bytes = ballot_bytes - payload_bytes +
+                            (rider ? rider->longest * rider->reduction.partial_size : 0),
               .ordered = true};
     return count_;
   }
@@ -65,10 +67,10 @@ class ballot_box {
  private:
   static constexpr index payload_bytes = 224;
 
-  struct alignas(32) ballot {
-    std::array<std::byte, payload_bytes> payload{};
+  struct ballot {
     vote choice;
     bool loaded = false;
+    alignas(32) std::array<std::byte, payload_bytes> payload{};  ///< Only the part in use is sent.
   };
 
   static_assert(size_of<ballot> == ballot_bytes);

@@ -35,8 +35,10 @@ struct call {
   std::string_view purpose{};  ///< Names a call that rondo makes for its own ends.
 };
 
-/// A hash of all that ranks must agree on in a call. It is never `vote::dissent`.
-[[gnu::always_inline]] inline std::uint64_t fingerprint(const call& said, index rows,
+/// A hash of all that ranks must agree on in a call. It is never `vote::dissent`. The label's
+/// name comes apart, which spares the short path a copy of the label.
+[[gnu::always_inline]] inline std::uint64_t fingerprint(const call& said, std::string_view name,
+                                                        index rows,
                                                         std::span<const index> row_shape,
                                                         std::uint64_t counts_hash = 0) {
   // Leading extents of 1 mean nothing, unless the rows decide who gets what.
@@ -49,7 +51,7 @@ struct call {
                              (said.ordered ? 1U : 0U);
   std::uint64_t hash = mix(mix(mix(mix(counts_hash, what), said.root), rows), row_shape);
   if (said.plan) hash = mix(hash, said.plan->hash);
-  return mix(mix(hash, said.purpose), said.where.name()) | 1U;
+  return mix(mix(hash, said.purpose), name) | 1U;
 }
 
 /// Why a rank cannot take part in a call. Every rank gets to hear it.
@@ -66,6 +68,7 @@ struct collective {
   task work;
   vote own;
   objection fault;
+  bool checked = true;  ///< Whether ranks compare their calls.
 
   /// The shape that ranks agree on. Where counts give the rows, they are negative.
   index rows = 0;

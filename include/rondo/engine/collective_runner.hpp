@@ -44,8 +44,9 @@ class collective_runner {
   /// Null without shared memory.
   node_runner* node() const { return node_.get(); }
 
-  /// `subject` must outlive the run.
-  void begin(collective& subject) {
+  /// `subject` must outlive the run. Without `must_vote`, the vote is left out where that saves
+  /// time.
+  void begin(collective& subject, bool must_vote) {
     subject_ = &subject;
     phase_ = phase::voting;
     route_ = subject.fault ? route{path::schedule} : pick();
@@ -56,6 +57,11 @@ class collective_runner {
                           riding_ ? route_.way : path::node_whole, subject.own);
     }
     const call& said = subject.said;
+    if (!must_vote && said.kind != operation::barrier && !has_private_counts(said.kind)) {
+      phase_ = phase::moving;
+      riding_ = false;
+      return launch(subject.work, route_, said.on_host);
+    }
     riding_ = !subject.fault && !said.plan && said.on_host && keeps_order() &&
               ballot_box::can_carry(subject.work, said.type.alignment);
     const task& count =
@@ -78,7 +84,28 @@ class collective_runner {
   bool refused() const { return phase_ == phase::inquiring; }
   std::exception_ptr error(std::string_view context) const { return inquest_.error(context); }
 
-  /// The ranks that this one is waiting for directly, in order.
+  /// What the last vote came to.
+  const vote& tally() const { return tally_; }
+
+  /// Whether the ranks have yet to meet, and only a roll call can tell which are missing.
+  bool is_gathering() const { return phase_ == phase::voting && placement_ != placement::one_node; }
+
+  /// Whether this rank may be reading a peer's own buffer through the transport.
+  bool takes_streams() const {
+    return phase_ == phase::moving && active_ != stepper::node &&
+           subject_->work.longest * subject_->work.reduction.partial_size * everyone_.size > 1024;
+  }
+
+  /// How the data travels.
+  std::string_view algorithm() const {
+    if (route_.plan && !riding_) return route_.plan->name;
+    if (placement_ != placement::one_node) {
+      return placement_ == placement::nodes ? "two levels" : recursive_doubling::name;
+    }
+    return route_.way == path::node_sliced ? "shared memory, sliced" : "shared memory";
+  }
+
+  /// The ranks that this one is waiting for directly.
   std::vector<int> missing_ranks() const {
     std::vector<int> missing;
     for (int peer = 0; node_ && peer < ranks_->local_size(); ++peer) {
@@ -88,18 +115,7 @@ class collective_runner {
     return active_ == stepper::over_link ? over_link_.partners() : over_host_.partners();
   }
 
-  /// A neighbour that this rank is waiting for and that will never come, or `no_rank`.
-  int departed_neighbour() const {
-    for (int peer = 0; node_ && peer < ranks_->local_size(); ++peer) {
-      const board& slots = node_->slots();
-      if (slots.has_left(peer) && !slots.has_arrived(peer))
-        return ranks_->neighbours[to_size(peer)];
-    }
-    return no_rank;
-  }
-
   void abandon() noexcept {
-    if (node_) node_->slots().give_up();
     over_link_.abandon();
     if (over_host_.abandon()) return;
     ballots_.forsake();
@@ -154,18 +170,18 @@ class collective_runner {
   /// Starts whatever follows the vote, and returns true if nothing does.
   bool after_vote() {
     const bool on_board = placement_ == placement::one_node;
-    const vote& tally = on_board ? node_->tally() : ballots_.tally();
-    if (!tally.carried()) {
+    tally_ = on_board ? node_->tally() : ballots_.tally();
+    if (!tally_.carried()) {
       phase_ = phase::inquiring;
       active_ = stepper::inquest;
-      inquest_.begin(*subject_, tally);
+      inquest_.begin(*subject_, tally_);
       return false;
     }
     phase_ = phase::moving;
     if (riding_ && !on_board) ballots_.deliver(everyone_.rank);
     task& work = subject_->work;
     if (riding_ || (work.kind == operation::barrier && !route_.plan)) return true;
-    if (has_private_counts(work.kind)) work.longest = tally.longest;
+    if (has_private_counts(work.kind)) work.longest = tally_.longest;
     if (work.kind == operation::barrier) {
       launch(ballots_.cast({}, nullptr, everyone_.rank), route_, true);
     } else {
@@ -188,6 +204,7 @@ class collective_runner {
 
   collective* subject_ = nullptr;
   route route_{path::schedule};
+  vote tally_;
   phase phase_ = phase::voting;
   stepper active_ = stepper::node;
   bool riding_ = false;  ///< Whether the data travels with the vote.

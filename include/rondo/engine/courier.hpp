@@ -5,10 +5,13 @@
 // the receiver has matched them all and the tag is free again.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <new>
+#include <source_location>
+#include <string_view>
 #include <utility>
 
 #include "rondo/core/pack.hpp"
@@ -27,7 +30,10 @@ class courier {
   job& owner() const { return *owner_; }
   const message& item() const { return *item_; }
   int own_stream() const { return own_stream_; }
+  int peer() const { return peer_; }
   bool is_unmatched() const { return unmatched_; }
+  /// Whether it reads pieces that may lie in the sender's own buffer.
+  bool takes_stream() const { return !item_->sending && stream_ != 0; }
 
   void begin(job& owner, const message& item) {
     owner_ = &owner;
@@ -36,6 +42,7 @@ class courier {
     count_ = item.data.size;
     element_size_ = item.data.element_size;
     peer_ = item.peer;
+    stream_ = 0;
     in_flight_ = 0;
     discarding_ = false;
     unmatched_ = !item.sending && !item.shortcut;
@@ -48,7 +55,7 @@ class courier {
   }
 
   /// A message that does not fit is taken all the same, and thrown away, so its sender can go on.
-  void match(int source, envelope& head) {
+  void match(int source, envelope& head, std::string_view title) {
     unmatched_ = false;
     owner_->result = {source, head.tag};
     peer_ = source;
@@ -56,7 +63,7 @@ class courier {
     count_ = head.count;
     element_size_ = head.type.size;
     discarding_ = !fits(head);
-    if (discarding_) owner_->error = mismatch(source, head);
+    if (discarding_) owner_->error = mismatch(head, title);
     if (stream_ != 0) return;
     if (!discarding_) unpack(item_->data, 0, count_, head.contents());
     moved_ = count_;
@@ -92,8 +99,13 @@ class courier {
         data.size == 0 || (space_type::host_accessible && data.bytes() <= envelope::most_enclosed);
     const std::span<const index> shape = essential(data.shape());
     stream_ = enclosed ? 0 : own_stream_;
+    const std::source_location site = owner_->where().where();
+    if (std::exchange(path_, site.file_name()) != site.file_name())
+      file_ = file_of(site).substr(0, envelope::longest_file);
     auto* head = new (envelope_.reserve(envelope::most_bytes))
         envelope{.rank = static_cast<std::uint8_t>(std::min<std::size_t>(shape.size(), 3)),
+                 .file_length = static_cast<std::uint8_t>(file_.size()),
+                 .line = site.line(),
                  .type = item_->type,
                  .tag = item_->tag,
                  .stream = stream_,
@@ -105,8 +117,10 @@ class courier {
       pack(head->contents(), data, 0, data.size);
       moved_ = count_;
     }
+    file_.copy(head->file(), file_.size());
     const transfer item{direction::send, envelope_.data(),
-                        size_of<envelope> + moved_ * element_size_, peer_, envelope_tag};
+                        size_of<envelope> + head->enclosed_bytes() + head->file_length, peer_,
+                        envelope_tag};
     link_->host().start(envelope_round_, {&item, 1});
   }
 
@@ -118,11 +132,17 @@ class courier {
             head.shape_hash == mix(0, shape));
   }
 
-  std::exception_ptr mismatch(int source, const envelope& head) const {
-    return std::make_exception_ptr(mismatch_error{
-        text("rank ", link_->rank(), "'s ", describe(*item_), label_text(owner_->where()),
-             " does not fit: rank ", source, " sent ", head.type.name(), "[", head.extents[0],
-             head.rank > 1 ? text(", ", head.extents[1]) : "", head.rank > 2 ? ", ...]" : "]")});
+  [[gnu::cold]] std::exception_ptr mismatch(envelope& head, std::string_view title) const {
+    const std::array lines{
+        entry_line{
+            text("rank ", peer_),
+            text("send of ", head.type.name(), "[", head.extents[0],
+                 head.rank > 1 ? text(", ", head.extents[1]) : "", head.rank > 2 ? ", ...]" : "]",
+                 " to rank ", link_->rank(), head.tag > 0 ? text(" with tag ", head.tag) : "",
+                 " at ", std::string_view{head.file(), head.file_length}, ":", head.line)},
+        entry_line{text("rank ", link_->rank()), describe(*owner_, item_)}};
+    return std::make_exception_ptr(
+        mismatch_error{text("a receive does not fit its send on ", title, lines_text(lines))});
   }
 
   bool is_direct() const { return owner_->lendable && item_->data.dense && !discarding_; }
@@ -151,6 +171,9 @@ class courier {
   arena<space_type> staged_;
   typename Transport::host_type::round envelope_round_{};
   typename Transport::round data_round_{};
+
+  const char* path_ = nullptr;  ///< Of the last send's source file,
+  std::string_view file_;       ///< and its name.
 
   job* owner_ = nullptr;
   const message* item_ = nullptr;

@@ -2,6 +2,7 @@
 
 // The half of the engine that knows no transport: the life of jobs, waiting, and giving up.
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -12,42 +13,48 @@
 #include <vector>
 
 #include "rondo/core/error.hpp"
-#include "rondo/core/options.hpp"
+#include "rondo/core/thread_gate.hpp"
+#include "rondo/engine/envelope.hpp"
+#include "rondo/engine/failure.hpp"
 #include "rondo/engine/job.hpp"
-#include "rondo/engine/mailroom.hpp"
-#include "rondo/engine/rank_state.hpp"
-#include "rondo/engine/stall_watch.hpp"
+#include "rondo/engine/lookout.hpp"
 #include "rondo/node/node_runner.hpp"
-#include "rondo/node/region.hpp"
-#include "rondo/node/topology.hpp"
 
 namespace rondo::detail {
 
-class driver : public rank_state::member, public std::enable_shared_from_this<driver> {
+class driver : public lookout, public std::enable_shared_from_this<driver> {
  public:
-  driver(int rank, int size, options settings, std::shared_ptr<rank_state> home)
-      : rank_{rank}, size_{size}, settings_{std::move(settings)}, home_{std::move(home)} {}
+  using lookout::lookout;
 
-  int rank() const noexcept { return rank_; }
-  int size() const noexcept { return size_; }
-  const options& settings() const noexcept { return settings_; }
-  const std::shared_ptr<rank_state>& home() const noexcept { return home_; }
-  std::string title() const { return text("communicator ", in_quotes(settings_.name)); }
+  /// Lets the calling thread in for as long as it lasts, or throws `argument_error`.
+  class entry {
+   public:
+    [[gnu::always_inline]] entry(driver& engine, const label& where) : pass_{*engine.gate_} {
+      if (!pass_) [[unlikely]]
+        engine.turn_away(where);
+    }
 
-  const topology& ranks() const noexcept { return ranks_; }
-  const sharing& shared_memory() const noexcept { return *sharing_; }
+   private:
+    thread_gate::pass pass_;
+  };
+
   /// Null without shared memory.
   virtual node_runner* node() const noexcept = 0;
-
-  void place(topology ranks, const sharing& memory) {
-    ranks_ = std::move(ranks);
-    sharing_ = &memory;
-  }
-  virtual void set_postmark(std::uint64_t postmark) = 0;
   virtual void use_node(region slots) = 0;
 
-  /// A tag for one exchange's messages. All ranks make their exchanges in the same order.
-  int next_private_tag() noexcept { return -1 - static_cast<int>(exchanges_++ % (1U << 30U)); }
+  std::uint64_t collectives_finished() const noexcept { return finished_; }
+
+  bool is_recorded() const noexcept { return recorder_ != nullptr; }
+  void use_recorder(recorder& calls) {
+    const std::scoped_lock lock{turn_};
+    recorder_ = &calls;
+    shortcut_ = nullptr;
+  }
+  void use_progress_thread() {
+    std::shared_ptr<progress_thread> thread = home()->background();
+    const std::scoped_lock lock{turn_};
+    background_ = std::move(thread);
+  }
 
   /// The job of a blocking call, whose arguments stay where they are until it is done.
   job& resident() noexcept { return resident_; }
@@ -68,8 +75,8 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
     if (!dropped->done) nudge();
     if (!dropped->done) {
       guarded([&]() -> bool {
-        throw transport_error{text("rank ", rank_, " dropped the unfinished request for ",
-                                   describe_job(*dropped), " on ", title(), ": wait for it first")};
+        throw transport_error{text("rank ", rank(), " dropped the unfinished request for ",
+                                   describe(*dropped), " on ", title(), ": wait for it first")};
       });
     }
     dropped->error = nullptr;
@@ -80,9 +87,14 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
 
   /// Starts a job without waiting for any other rank.
   void start(job& started) {
-    const std::scoped_lock lock{turn_};
-    admit(started);
-    guarded([&] { return advance(); });
+    bool unfinished = false;
+    {
+      const std::scoped_lock lock{turn_};
+      admit(started);
+      take_turn();
+      unfinished = !started.done;
+    }
+    if (background_ && unfinished) background_->wake();
   }
 
   /// Starts a job, and waits for it.
@@ -90,33 +102,89 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
     const std::scoped_lock lock{turn_};
     admit(started);
     await(started);
+    conclude(started);
   }
 
   /// Returns whether the call is done. If not, it must be `run` next.
-  [[gnu::always_inline]] bool try_short(const short_call& small) {
+  [[gnu::always_inline]] bool try_short(const short_call& small, const label& where) {
+    const entry inside{*this, where};
     const std::scoped_lock lock{turn_};
     if (!shortcut_ || first_ || !shortcut_->attempt(small)) return false;
     ++finished_;
+    count_move();
     return true;
   }
 
-  /// Throws the job's error, once, if it has ended with one.
-  bool test(job& subject) {
+  /// Waits for a job to end. Unless it is to `collect` the outcome, it leaves that to `test`.
+  void wait(job& subject, bool collect = true) {
+    const entry inside{*this, subject.where()};
     const std::scoped_lock lock{turn_};
-    if (!subject.done) nudge();
-    if (!subject.done) home_->help_all_but(this);
-    if (subject.done) rethrow(subject);
+    await(subject);
+    if (collect) conclude(subject);
+  }
+
+  /// Throws the job's error, once, if it has ended with one. A loop of tests is a wait like any
+  /// other, but for a receive from any rank, which may be meant to stay open.
+  bool test(job& subject) {
+    const entry inside{*this, subject.where()};
+    const std::scoped_lock lock{turn_};
+    if (!subject.done && !subject.is_collective && subject.messages.back().peer == any_source)
+      ++moves_;
+    poll_once(subject);
+    if (subject.done) conclude(subject);
     return subject.done;
   }
 
-  void wait(job& subject) {
+  /// One step of a wait whose loop is elsewhere.
+  void poll(job& subject) {
+    const entry inside{*this, subject.where()};
     const std::scoped_lock lock{turn_};
-    await(subject);
+    poll_once(subject);
   }
 
-  void help() noexcept override {
+  /// Whether a job has ended, without moving anything.
+  bool has_ended(const job& subject) {
+    const std::scoped_lock lock{turn_};
+    return subject.done;
+  }
+
+  /// Starts the clock of a stall again.
+  void begin_wait() {
+    const std::scoped_lock lock{turn_};
+    ++moves_;
+  }
+
+  void help(const stalled_wait* stalled) noexcept override {
     const std::unique_lock lock{turn_, std::try_to_lock};
-    if (lock && !is_idle()) nudge();
+    if (!lock || (is_idle() && !stalled && !crowded_)) return;
+    nudge();
+    guarded([&] { return answer_roll_calls(stalled); });
+  }
+
+  outcome work_in_background() noexcept override {
+    if (!settings().progress_thread) return outcome::finished;
+    const std::unique_lock lock{turn_, std::try_to_lock};
+    if (!lock) return outcome::waiting;
+    if (is_idle() || !background_) return outcome::finished;
+    const bool moved = nudge();
+    guarded([&] { return answer_roll_calls(nullptr); });
+    return moved ? outcome::moved : outcome::waiting;
+  }
+
+  void close(std::string_view cause) noexcept override {
+    std::shared_ptr<progress_thread> thread;  // It is stopped after the lock has gone.
+    const std::scoped_lock lock{turn_};
+    thread = std::move(background_);
+    if (std::exchange(closed_, true)) return;
+    if (!is_idle() || crowded_) nudge();
+    guarded([&] {
+      if (is_idle()) return false;
+      throw transport_error{
+          text("rank ", rank(), " has an unfinished request on ", title(), ", but ", cause)};
+    });
+    depart();
+    shortcut_ = nullptr;
+    if (!failure_) failure_.emplace(failure{text(title(), " is used, but ", cause)});
   }
 
  protected:
@@ -127,19 +195,14 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
   /// Reads the mail that nobody is waiting for, which also keeps the transport itself moving.
   virtual bool check_mail() = 0;
   virtual bool is_idle() const noexcept = 0;
-  /// Ends every job with `failure`, and lets go of the user's memory.
-  virtual void abandon(const std::exception_ptr& failure) noexcept = 0;
-  virtual void tell_peers(std::string_view cause, bool timed_out) noexcept = 0;
-  virtual std::string describe_job(const job& subject) const = 0;
-  /// What a job is waiting for, as the end of a sentence.
-  virtual std::string describe_wait(const job& subject) const = 0;
-
-  const short_path* shortcut_ = nullptr;  ///< Only while all ranks share a node, and all is well.
-  job* first_ = nullptr;                  ///< Of the queue of collectives.
-  std::uint64_t finished_ = 0;            ///< The user's collectives, not those that set things up.
+  /// Ends every job with `error`, and lets go of the user's memory, which the transport may have
+  /// been `lent`.
+  virtual void abandon(const std::exception_ptr& error, bool lent) noexcept = 0;
+  /// Says farewell, and closes the transport.
+  virtual void depart() noexcept = 0;
 
   /// Whatever `action` throws fails the communicator, for the ranks are then out of step.
-  template <std::invocable Action>
+  template <std::predicate Action>
   bool guarded(const Action& action) noexcept {
     try {
       return !failure_ && action();
@@ -149,93 +212,143 @@ class driver : public rank_state::member, public std::enable_shared_from_this<dr
     }
   }
 
+  const short_path* shortcut_ = nullptr;  ///< Only while all ranks share a node, and all is well.
+  job* first_ = nullptr;                  ///< Of the queue of collectives.
+  std::uint64_t finished_ = 0;            ///< The user's collectives, not those that set things up.
+  recorder* recorder_ = nullptr;
+  timesheet::clock::duration waited_{};  ///< In all, while calls are recorded.
+
  private:
   void admit(job& started) {
-    if (failure_) std::rethrow_exception(failure_);
+    if (failure_) std::rethrow_exception(failure_->error());
     started.error = nullptr;
     started.result = {};
+    started.times.started = {};
+    if (recorder_) started.times = {.started = timesheet::clock::now()};
+    ++moves_;
     submit(started);
   }
 
-  static void rethrow(job& ended) {
+  void conclude(job& ended) {
+    if (ended.times.is_running()) [[unlikely]] {
+      recorder_->add(ended, settings().name, &ended != &resident_);
+      ended.times.started = {};
+    }
     if (ended.error) std::rethrow_exception(std::exchange(ended.error, nullptr));
   }
 
-  /// Moves things along for a bounded time, without waiting.
-  void nudge() noexcept {
-    for (int turn = 0; turn < 64; ++turn) {
-      if (!guarded([&] { return advance() || look_around(); })) return;
-    }
+  bool take_turn() noexcept {
+    if (!guarded([&] { return advance(); })) return false;
+    ++moves_;
+    return true;
+  }
+
+  /// A rank that never has to wait must still keep MPI and its other requests moving.
+  [[gnu::always_inline]] void count_move() noexcept {
+    ++moves_;
+    if (--until_chores_ == 0) [[unlikely]]
+      do_chores();
+  }
+
+  [[gnu::noinline]] void do_chores() noexcept {
+    until_chores_ = 64;
+    guarded([&] { return look_around() || advance(); });
+    home()->help_all_but(this);
+  }
+
+  /// Moves things along for a bounded time, without waiting. Returns whether any moved.
+  bool nudge() noexcept {
+    int turns = 0;
+    while (turns < 64 && (take_turn() || guarded([&] { return look_around(); }))) ++turns;
+    return turns > 0;
   }
 
   bool look_around() {
-    if (const std::string* cause = home_->alarm_cause()) throw peer_failure{*cause, false};
-    return check_mail();
+    if (const std::string* cause = home()->alarm_cause()) throw failure{*cause};
+    if (crowded_) throw transport_error{text("on rank ", rank(), ", ", crowding())};
+    if (!check_mail()) return false;
+    ++moves_;
+    return true;
+  }
+
+  /// While calls are recorded, what time `action` does not spend on the job's data counts as
+  /// waiting.
+  template <std::invocable Action>
+  void attend(job& subject, const Action& action) {
+    timesheet& times = subject.times;
+    const auto before = times.is_running() ? timesheet::clock::now() - times.moving : times.started;
+    action();
+    if (!times.is_running()) return;
+    const auto waited = timesheet::clock::now() - times.moving - before;
+    times.waiting += waited;
+    waited_ += waited;
+  }
+
+  void poll_once(job& subject) {
+    attend(subject, [&] {
+      if (!subject.done) nudge();
+      if (!subject.done) guarded([&] { return linger(subject); });
+    });
   }
 
   void await(job& subject) {
-    stall_watch watch;
-    for (int idle = 0; !subject.done;) {
-      if (guarded([&] { return advance(); })) {
-        idle = 0;
-      } else if (idle < brief_spins) {
-        ++idle;
-        watch.reset();
-        relax();
-      } else {
-        std::this_thread::yield();
-        if (guarded([&] { return advance() || linger(subject, watch); })) idle = 0;
+    attend(subject, [&] {
+      for (int idle = 0; !subject.done;) {
+        if (guarded([&] { return advance(); })) {
+          idle = 0;
+          count_move();
+        } else if (idle < brief_spins) {
+          ++idle;
+          relax();
+        } else {
+          std::this_thread::yield();
+          if (take_turn() || guarded([&] { return linger(subject); })) idle = 0;
+        }
       }
-    }
-    rethrow(subject);
+    });
   }
 
   /// The slow part of a wait. Returns whether anything moved.
-  [[gnu::noinline]] bool linger(const job& subject, stall_watch& watch) {
-    home_->help_all_but(this);
+  [[gnu::noinline]] bool linger(const job& subject) {
     if (look_around()) return true;
-    watch.check(settings_, rank_, [&] {
-      return text("on ", title(), " in ", describe_job(subject), describe_wait(subject));
-    });
+    keep_watch(subject, moves_);
     return false;
   }
 
-  /// The jobs under way get `thrown` itself. Later calls, and the peers, get its cause.
-  [[gnu::cold]] void fail(std::exception_ptr thrown) noexcept {
-    const auto record = [&](const std::string& cause, bool timed_out) {
-      failure_ = timed_out ? std::make_exception_ptr(timeout_error{cause})
-                           : std::make_exception_ptr(transport_error{cause});
-    };
-    const auto spread = [&](const std::string& cause, bool timed_out) {
-      record(cause, timed_out);
-      abandon(thrown);
-      tell_peers(cause, timed_out);
-    };
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const peer_failure& news) {
-      record(news.cause, news.timed_out);
-      abandon(failure_);
-    } catch (const timeout_error& own) {
-      spread(std::string{cause_of(own)}, true);
-    } catch (const error& own) {
-      spread(std::string{cause_of(own)}, false);
-    } catch (const std::exception& foreign) {
-      spread(text("rank ", rank_, " failed on ", title(), ": ", foreign.what()), false);
-    } catch (...) {
-      spread(text("rank ", rank_, " failed on ", title(), " with an unknown exception"), false);
-    }
+  std::string crowding() const {
+    return text(title(), " is used by ",
+                gate_ == &own_gate_ ? "two threads at once: give each its own"
+                                    : thread_level_complaint(gate_->is_reserved()));
   }
 
-  int rank_;
-  int size_;
-  options settings_;
-  std::shared_ptr<rank_state> home_;
-  topology ranks_;
-  const sharing* sharing_ = &heap_sharing;
-  std::uint32_t exchanges_ = 0;
-  turn_lock turn_;
-  std::exception_ptr failure_;
+  /// Which of two threads is turned away differs from rank to rank, so the communicator fails. That
+  /// is left to the next thread that may use it.
+  [[noreturn, gnu::cold]] void turn_away(const label& where) {
+    if (!gate_->is_reserved()) crowded_ = true;
+    refuse("on rank ", rank(), label_text(where), ", ", crowding());
+  }
+
+  /// The jobs under way get `thrown` itself. Later calls, and the peers, get its cause.
+  [[gnu::cold]] void fail(const std::exception_ptr& thrown) noexcept {
+    shortcut_ = nullptr;
+    if (node()) node()->slots().give_up();
+    failure_ =
+        failure_from(thrown, text("rank ", rank(), ", in ", first_ ? describe(*first_) : "a call",
+                                  " on ", title(), ","));
+    for (int peer = 0; peer < size() && !failure_->is_hearsay; ++peer) {
+      if (peer != rank()) tell_of_failure(peer);
+    }
+    abandon(failure_->is_hearsay ? failure_->error() : thrown,
+            !resident_.done && resident_.lendable && dead_member(0, size()) == no_rank);
+  }
+
+  thread_gate own_gate_;
+  thread_gate* gate_ = home()->gate() ? home()->gate() : &own_gate_;
+  std::atomic<bool> crowded_{false};
+  bool closed_ = false;
+  std::uint64_t moves_ = 0;  ///< Changes whenever anything does.
+  int until_chores_ = 64;
+  std::shared_ptr<progress_thread> background_;
   job resident_;
   std::vector<std::unique_ptr<job>> spare_;  ///< Has room for every job, so `release` cannot throw.
   std::size_t jobs_out_ = 0;

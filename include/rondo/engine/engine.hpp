@@ -7,7 +7,9 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "rondo/engine/collective_runner.hpp"
 #include "rondo/engine/driver.hpp"
@@ -30,16 +32,15 @@ class engine final : public driver {
   engine& operator=(const engine&) = delete;
   ~engine() override {
     home()->discharge(*this);
-    if (node_runner* neighbours = collectives_.node()) neighbours->slots().leave();
-    mail_.abandon(nullptr);
+    close("it has been destroyed");
   }
 
   Transport& link() noexcept { return link_; }
-  void set_postmark(std::uint64_t postmark) override { mail_.set_postmark(postmark); }
   node_runner* node() const noexcept override { return collectives_.node(); }
   void use_node(region slots) override {
+    const std::scoped_lock lock{turn_};
     collectives_.use_node(ranks(), std::move(slots));
-    if (ranks().nodes() == 1) shortcut_ = &node()->shortcut();
+    if (ranks().nodes() == 1 && !failure_) shortcut_ = &node()->shortcut();
   }
 
  private:
@@ -58,78 +59,148 @@ class engine final : public driver {
     }
     batch.done = false;
     guarded([&] {
-      mail_.post(batch);
+      batch.times.time([&] {
+        mail_.post(batch);
+        return outcome::moved;
+      });
       return true;
     });
   }
 
   bool advance() override {
-    const bool moved = first_ && advance_collective(*first_);
+    const bool moved = first_ && first_->times.time([&] { return advance_collective(*first_); }) !=
+                                     outcome::waiting;
     return (!mail_.is_idle() && mail_.advance()) || moved;
   }
 
-  bool advance_collective(job& current) {
+  outcome advance_collective(job& current) {
     const bool beginning = !std::exchange(running_, true);
-    if (beginning) collectives_.begin(current.subject);
+    if (beginning) begin(current.subject);
     const outcome result = collectives_.advance();
-    if (result != outcome::finished) return beginning || result == outcome::moved;
+    if (result != outcome::waiting && collectives_.takes_streams()) mail_.sort_all_mail();
+    if (result != outcome::finished) return beginning ? outcome::moved : result;
     running_ = false;
     if (collectives_.refused()) {
-      current.error = collectives_.error(text("collective ", finished_ + 1, " on ", title()));
-    } else if (sequel* next = std::exchange(current.continuation, nullptr)) {
+      current.error = collectives_.error(text(number_text(), " on ", title()));
+    } else if (recorder_) {
+      record_route(current);
+    }
+    if (sequel* next = std::exchange(current.continuation, nullptr); next && !current.error) {
       next->follow(current.subject);
       preparer{current.subject, rank(), size()}.run(current.lendable);
-      return true;
+      return outcome::moved;
     }
-    if (current.error || current.subject.said.purpose.empty()) ++finished_;
+    ++(current.error || current.subject.said.purpose.empty() ? finished_ : set_ups_);
     first_ = current.next;
     current.done = true;
-    return true;
+    return outcome::finished;
   }
+
+  void begin(collective& subject) {
+    if (subject.fault && !subject.checked) {
+      refuse("bad argument in ", number_text(), " on ", title(),
+             ", which has failed since agreement is off\n  rank ", rank(), ": ", describe(subject),
+             ": ", subject.fault.reason);
+    }
+    if (compares_waits(subject)) subject.own.longest = recorder::nanoseconds(waited_);
+    collectives_.begin(subject, subject.checked || compares_waits(subject));
+  }
+
+  /// For the statistics, each vote finds the longest that any rank has waited since the last.
+  bool compares_waits(const collective& subject) const {
+    return recorder_ && recorder_->wants_statistics() && !has_private_counts(subject.said.kind);
+  }
+
+  void record_route(job& ended) {
+    ended.times.algorithm = collectives_.algorithm();
+    if (!compares_waits(ended.subject)) return;
+    const index own = ended.subject.own.longest;
+    recorder_->judge(own, collectives_.tally().longest);
+    waited_ -=
+        std::chrono::duration_cast<timesheet::clock::duration>(std::chrono::nanoseconds{own});
+  }
+
+  std::string number_text() const { return text("collective ", finished_ + 1); }
+  std::uint64_t collectives_done() const { return finished_ + set_ups_; }
 
   bool check_mail() override {
-    // A rank that leaves because another has failed should not take the blame, so mail comes first.
-    const int absent = running_ ? collectives_.departed_neighbour() : no_rank;
     if (mail_.sort_mail()) return true;
-    if (absent == no_rank) return false;
-    throw transport_error{text("rank ", absent, " has thrown, returned or destroyed ", title(),
-                               " without joining rank ", rank(), " in ", describe_job(*first_))};
+    const farewell* left = running_ ? mail_.gone().absent_from(collectives_done()) : nullptr;
+    if (left) stranded_by(*left, text(describe(*first_), " (", number_text(), ")"));
+    return false;
   }
+
+  void check_peers(const job& subject) const override {
+    const auto [item, left] = mail_.stranded(subject);
+    if (left) stranded_by(*left, describe(subject, item));
+  }
+
+  [[noreturn, gnu::cold]] void stranded_by(const farewell& left, const std::string& call) const {
+    throw transport_error{text(
+        "rank ", left.rank, left.threw != 0 ? " has thrown an exception" : " has returned early",
+        " and left ", title(), ", while rank ", rank(), " waits for it in ", call)};
+  }
+
   bool is_idle() const noexcept override { return !first_ && mail_.is_idle(); }
 
-  void abandon(const std::exception_ptr& failure) noexcept override {
-    shortcut_ = nullptr;
-    link_.host().quarantine();
+  void abandon(const std::exception_ptr& error, bool lent) noexcept override {
+    link_.host().quarantine(lent);
     collectives_.abandon();
-    mail_.abandon(failure);
+    mail_.abandon(error);
+    running_ = false;
     for (; first_; first_ = first_->next) {
-      first_->error = failure;
+      first_->error = error;
       first_->done = true;
     }
   }
 
-  void tell_peers(std::string_view cause, bool timed_out) noexcept override {
-    mail_.tell_all(timed_out ? envelope::purpose::timeout : envelope::purpose::failure, cause);
+  /// A rank that leaves because another has failed should not take the blame, so it passes the
+  /// cause on.
+  void depart() noexcept override {
+    const farewell last{collectives_done(), rank(), std::uncaught_exceptions() > 0 ? 1 : 0};
+    for (int peer = 0; peer < size(); ++peer) {
+      if (!mail_.gone().must_tell(peer)) continue;
+      failure_ ? tell_of_failure(peer) : tell(peer, envelope::purpose::farewell, last.words());
+    }
+    mail_.abandon(nullptr);
+    link_.host().close();
   }
 
-  std::string describe_job(const job& subject) const override {
-    if (subject.is_collective) return describe(subject.subject);
-    const message* item = mail_.first_unfinished(subject);
-    return text(item ? describe(*item) : "messages", label_text(subject.where()));
+  void set_postmark(std::uint64_t postmark) override { mail_.set_postmark(postmark); }
+  void tell(int peer, envelope::purpose kind, std::string_view words) noexcept override {
+    mail_.tell(peer, kind, words);
+  }
+  std::vector<std::string>& notes() override { return mail_.notes(); }
+
+  std::pair<const job*, std::uint64_t> running() const override {
+    if (!running_) return {};
+    return {first_, mix(mail_.postmark(), collectives_done()) | 1U};
   }
 
-  std::string describe_wait(const job& subject) const override {
-    if (!subject.is_collective) return {};
-    const std::vector<int> missing = collectives_.missing_ranks();
-    return text(" (collective ", finished_ + 1, ")",
-                missing.empty() ? "" : text(" for ", ranks_text(missing)));
+  /// A collective that is still in the queue waits for whatever holds up the first.
+  [[gnu::cold]] predicament describe_wait(const job& subject) const override {
+    if (subject.is_collective) {
+      return {.call = text(describe(*first_), " (", number_text(), ")"),
+              .awaited = collectives_.missing_ranks(),
+              .meeting = collectives_.is_gathering() ? running().second : 0};
+    }
+    predicament wait;
+    const auto carriers = mail_.unfinished(subject);
+    wait.call = describe(subject, carriers.empty() ? nullptr : &carriers.front()->item());
+    for (const courier<Transport>* each : carriers) {
+      if (each->peer() != any_source) wait.awaited.push_back(each->peer());
+      for (int peer = 0; peer < size() && each->peer() == any_source; ++peer)
+        wait.awaited.push_back(peer);
+    }
+    return wait;
   }
 
   Transport link_;
   collective_runner<Transport> collectives_{link_};
-  mailroom<Transport> mail_{link_};
+  mailroom<Transport> mail_{link_, title()};
   job* last_ = nullptr;
-  bool running_ = false;  ///< Whether the first job has begun.
+  bool running_ = false;       ///< Whether the first job has begun.
+  std::uint64_t set_ups_ = 0;  ///< The collectives that `finished_` leaves out.
 };
 
 }  // namespace rondo::detail

@@ -1,7 +1,8 @@
 #pragma once
 
 // Envelopes are the small messages that ranks may receive without having asked for them: the head
-// of each send, and news of a failure. They all share one tag, and rondo matches them itself.
+// of each send, and news of the ranks themselves. They all share one tag, and rondo matches them
+// itself.
 
 #include <algorithm>
 #include <array>
@@ -17,17 +18,18 @@
 
 namespace rondo::detail {
 
-inline constexpr int envelope_tag = 1;
-
 struct alignas(cache_line) envelope {
-  enum class purpose : std::uint8_t { message, failure, timeout };
+  enum class purpose : std::uint8_t { message, failure, timeout, farewell, note };
 
   /// Within the size that both MPIs send without waiting for the receiver.
   static constexpr index most_bytes = 4032;
-  static constexpr index most_enclosed = most_bytes - cache_line;
+  static constexpr index longest_file = 64;
+  static constexpr index most_enclosed = most_bytes - cache_line - longest_file;
 
   purpose kind = purpose::message;
-  std::uint8_t rank = 1;  ///< Of the shape, without its leading ones; 3 stands for more too.
+  std::uint8_t rank = 1;         ///< Of the shape, without its leading ones; 3 stands for more too.
+  std::uint8_t file_length = 0;  ///< The name of the send's source file follows what is enclosed.
+  std::uint32_t line = 0;
   element_type type{};
   int tag = 0;
   int stream = 0;   ///< The transport's tag for the data, or zero if the data is enclosed.
@@ -38,6 +40,9 @@ struct alignas(cache_line) envelope {
   std::array<index, 2> extents{};  ///< The first of them, for error messages.
 
   std::byte* contents() { return reinterpret_cast<std::byte*>(this + 1); }
+  index enclosed_bytes() const { return stream == 0 ? count * type.size : 0; }
+  std::string_view words() { return {reinterpret_cast<const char*>(contents()), to_size(count)}; }
+  char* file() { return reinterpret_cast<char*>(contents() + enclosed_bytes()); }
 };
 static_assert(sizeof(envelope) == cache_line);
 
@@ -65,7 +70,7 @@ class inbox {
   /// Moves the next envelope to the end of `into`, if one has arrived.
   bool fetch(letters& into) {
     if (arriving_.empty()) {
-      const auto found = link_->probe(envelope_tag);
+      const auto found = link_->probe();
       if (!found) return false;
       spare_.empty() ? void(arriving_.emplace_back())
                      : arriving_.splice(arriving_.end(), spare_, spare_.begin());
@@ -96,26 +101,19 @@ class inbox {
   letters spare_;
 };
 
-/// Sends an envelope that encloses `words` to every other rank, and waits for none of them.
+/// Sends an envelope that encloses `words`, and does not wait for it.
 template <host_link Link>
-void announce(Link& link, std::uint64_t postmark, envelope::purpose kind,
-              std::string_view words) noexcept {
-  arena<host_space> memory;
-  typename Link::round round{};
+void post_words(Link& link, int peer, std::uint64_t postmark, envelope::purpose kind,
+                std::string_view words) noexcept {
+  alignas(envelope) std::array<std::byte, envelope::most_bytes> memory{};
+  const index count = std::min(std::ssize(words), envelope::most_enclosed);
+  auto* head = new (memory.data()) envelope{.kind = kind, .count = count, .postmark = postmark};
+  copy_bytes(head->contents(), reinterpret_cast<const std::byte*>(words.data()), count);
   try {
-    const index count = std::min(std::ssize(words), envelope::most_enclosed);
-    auto* head = new (memory.reserve(envelope::most_bytes))
-        envelope{.kind = kind, .count = count, .postmark = postmark};
-    copy_bytes(head->contents(), reinterpret_cast<const std::byte*>(words.data()), count);
-    for (int peer = 0; peer < link.size(); ++peer) {
-      const transfer item{direction::send, memory.data(), size_of<envelope> + count, peer,
-                          envelope_tag};
-      if (peer != link.rank()) link.start(round, {&item, 1});
-    }
+    link.post(peer, {memory.data(), to_size(size_of<envelope> + count)});
   } catch (...) {  // NOLINT(bugprone-empty-catch)
-    // With the link broken, there is no way to tell them.
+    // With the link broken, there is no way to tell it.
   }
-  if (!link.abandon(round)) memory.forsake();
 }
 
 }  // namespace rondo::detail

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -81,6 +84,27 @@ struct sequel {
   virtual void follow(collective& subject) = 0;
 };
 
+/// Where a job's time went. It is kept only while calls are recorded.
+struct timesheet {
+  using clock = std::chrono::steady_clock;
+
+  clock::time_point started{};  ///< Zero unless the job is being timed.
+  clock::duration waiting{};
+  clock::duration moving{};
+  std::string_view algorithm{};
+
+  bool is_running() const { return started != clock::time_point{}; }
+
+  /// Takes one turn of the job, which counts as moving unless it only waited.
+  template <std::invocable Turn>
+  outcome time(const Turn& turn) {
+    const clock::time_point before = is_running() ? clock::now() : clock::time_point{};
+    const outcome result = turn();
+    if (result != outcome::waiting && is_running()) moving += clock::now() - before;
+    return result;
+  }
+};
+
 /// What a request stands for: a collective, or a batch of messages. Jobs are reused, so that their
 /// storage is too.
 struct job {
@@ -95,6 +119,7 @@ struct job {
   std::exception_ptr error;
   status result;
   job* next = nullptr;
+  timesheet times;
 
   std::vector<kept_shape> shapes;
   std::string name;
@@ -116,6 +141,12 @@ struct job {
     for (std::size_t i = 0; i < messages.size(); ++i) shapes[i].adopt(messages[i].data);
   }
 };
+
+inline std::string describe(const job& subject, const message* unfinished = nullptr) {
+  if (subject.is_collective) return describe(subject.subject);
+  if (!unfinished && !subject.messages.empty()) unfinished = subject.messages.data();
+  return text(unfinished ? describe(*unfinished) : "messages", label_text(subject.where()));
+}
 
 }  // namespace detail
 }  // namespace rondo

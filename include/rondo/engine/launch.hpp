@@ -21,7 +21,7 @@ enum class mode : std::uint8_t { blocking, request, persistent };
 template <mode Mode>
 class launcher {
  public:
-  explicit launcher(driver& engine) : engine_{&engine} {
+  launcher(driver& engine, const label& where) : engine_{&engine}, inside_{engine, where} {
     if constexpr (Mode != mode::blocking) handle_ = job_handle{engine};
     job& target = get();
     target.continuation = nullptr;
@@ -51,6 +51,7 @@ class launcher {
   auto collective() {
     job& target = get();
     target.is_collective = true;
+    target.subject.checked = engine_->settings().agreement || !said().purpose.empty();
     if constexpr (Mode != mode::blocking) target.detach();
     preparer{target.subject, engine_->rank(), engine_->size()}.run(target.lendable);
     return go();
@@ -82,13 +83,14 @@ class launcher {
   }
 
   driver* engine_;
+  driver::entry inside_;
   job_handle handle_;
 };
 
 /// A barrier at which ranks must agree on a purpose, and any of them may object.
 inline void convene(driver& engine, std::string_view purpose, const label& where,
                     objection fault = {}) {
-  launcher<mode::blocking> launch{engine};
+  launcher<mode::blocking> launch{engine, where};
   launch.said() = {.where = where, .purpose = purpose};
   launch.get().subject.fault = std::move(fault);
   launch.collective();
@@ -112,7 +114,7 @@ template <element Record>
 void swap_records(driver& engine, operation kind, std::vector<Record>& all,
                   std::string_view purpose, const label& where) {
   const auto records = view(all);
-  launcher<mode::blocking> launch{engine};
+  launcher<mode::blocking> launch{engine, where};
   launch.said() = detail::records_call(kind, records, purpose, where);
   launch.collective();
 }

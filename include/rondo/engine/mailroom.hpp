@@ -1,26 +1,23 @@
 #pragma once
 
-// Runs a communicator's sends and receives. Receives take messages in the order in which they were
-// posted, and each rank's messages in the order in which it sent them.
+// Runs a communicator's sends and receives, and sorts the rest of its mail. Receives take messages
+// in the order in which they were posted, and each rank's in the order in which it sent them.
 
 #include <algorithm>
 #include <cstdint>
 #include <list>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "rondo/engine/courier.hpp"
+#include "rondo/engine/departures.hpp"
 #include "rondo/engine/envelope.hpp"
+#include "rondo/engine/failure.hpp"
 #include "rondo/engine/job.hpp"
 
 namespace rondo::detail {
-
-/// Thrown within the engine when another rank says that it has given up.
-struct peer_failure {
-  std::string cause;
-  bool timed_out;
-};
 
 template <transport Transport>
 class mailroom {
@@ -28,14 +25,23 @@ class mailroom {
   /// Each has a tag to itself.
   static constexpr std::size_t most_messages = last_tag - envelope_tag;
 
-  explicit mailroom(Transport& link) : link_{&link}, inbox_{link.host()} {}
+  mailroom(Transport& link, std::string title)
+      : link_{&link},
+        inbox_{link.host()},
+        gone_{link.rank(), link.size()},
+        title_{std::move(title)} {}
 
   /// All ranks set the same one, before any sends a message.
   void set_postmark(std::uint64_t postmark) { postmark_ = postmark; }
+  std::uint64_t postmark() const { return postmark_; }
 
-  void tell_all(envelope::purpose kind, std::string_view words) noexcept {
-    announce(link_->host(), postmark_, kind, words);
+  void tell(int peer, envelope::purpose kind, std::string_view words) noexcept {
+    post_words(link_->host(), peer, postmark_, kind, words);
   }
+
+  const departures& gone() const { return gone_; }
+  /// The notes of roll calls that have come, and that nobody has read.
+  std::vector<std::string>& notes() { return notes_; }
 
   bool is_idle() const { return active_.empty(); }
   bool has_room_for(const job& batch) const {
@@ -44,8 +50,11 @@ class mailroom {
 
   void post(job& batch) {
     batch.unfinished = 0;
+    batch.times.algorithm = "messages";
     for (const message& item : batch.messages) {
       if (item.peer == no_rank) continue;
+      if (item.peer != any_source) gone_.add_partner(item.peer);
+      if (item.shortcut) batch.times.algorithm = "shared memory";
       courier<Transport>& carrier = *active_.emplace_back(hire());
       ++batch.unfinished;
       carrier.begin(batch, item);
@@ -59,11 +68,12 @@ class mailroom {
     bool moved = false;
     bool expecting = false;
     for (courier<Transport>*& carrier : active_) {
-      const outcome result = carrier->advance();
+      job& owner = carrier->owner();
+      const outcome result = owner.times.time([&] { return carrier->advance(); });
       moved = moved || result != outcome::waiting;
       expecting = expecting || carrier->is_unmatched();
       if (result != outcome::finished) continue;
-      job& owner = carrier->owner();
+      if (carrier->takes_stream()) sort_all_mail();
       owner.done = --owner.unfinished == 0;
       idle_.push_back(std::exchange(carrier, nullptr));
       std::push_heap(idle_.begin(), idle_.end(), comes_later);
@@ -72,41 +82,63 @@ class mailroom {
     return (expecting && sort_mail()) || moved;
   }
 
-  /// Reads what has arrived until a receive takes something, and returns whether one did.
+  /// Reads what has arrived until a receive has all that it needs. Returns whether any took
+  /// something.
   bool sort_mail() {
+    bool taken = false;
     while (inbox_.fetch(unclaimed_)) {
       const auto letter = std::prev(unclaimed_.end());
       envelope& head = letter->head();
-      if (head.postmark != postmark_) {
+      if (head.postmark != postmark_ || head.kind != envelope::purpose::message) {
+        if (head.postmark == postmark_) read_news(head);
         inbox_.recycle(unclaimed_, letter);
         continue;
       }
-      if (head.kind != envelope::purpose::message) {
-        throw peer_failure{{reinterpret_cast<const char*>(head.contents()), to_size(head.count)},
-                           head.kind == envelope::purpose::timeout};
-      }
-      for (courier<Transport>* receiver : active_) {
-        if (hand_over(letter, *receiver)) return true;
-      }
+      gone_.add_partner(letter->source);
+      const bool enclosed = head.stream == 0;
+      if (!offer(letter)) continue;
+      if (enclosed) return true;
+      taken = true;
     }
-    return false;
+    return taken;
   }
 
-  /// The first of a job's messages that is still under way, if any.
-  const message* first_unfinished(const job& batch) const {
+  /// A send that a failed rank could not cancel still reads its buffer, whatever is there by now.
+  /// The news of the failure left earlier, so whoever has read all mail can trust what it has
+  /// received.
+  void sort_all_mail() {
+    while (sort_mail()) {
+    }
+  }
+
+  /// Those of a job's messages that are still under way.
+  std::vector<const courier<Transport>*> unfinished(const job& batch) const {
+    std::vector<const courier<Transport>*> found;
     for (const courier<Transport>* each : active_) {
-      if (&each->owner() == &batch) return &each->item();
+      if (each && &each->owner() == &batch) found.push_back(each);
     }
-    return nullptr;
+    return found;
   }
 
-  /// Ends every job with `failure`.
-  void abandon(const std::exception_ptr& failure) noexcept {
+  /// One of a job's messages whose peer has left, and that peer's farewell.
+  std::pair<const message*, const farewell*> stranded(const job& batch) const {
+    for (const courier<Transport>* each : active_) {
+      if (&each->owner() != &batch || each->takes_stream()) continue;
+      const farewell* left = each->peer() == any_source
+                                 ? gone_.from_all()
+                                 : gone_.from(each->peer(), !each->is_unmatched());
+      if (left) return {&each->item(), left};
+    }
+    return {};
+  }
+
+  /// Ends every job with `error`.
+  void abandon(const std::exception_ptr& error) noexcept {
     inbox_.abandon();
     for (courier<Transport>* each : active_) {
       if (!each) continue;
       each->abandon();
-      each->owner().error = failure;
+      each->owner().error = error;
       each->owner().done = true;
     }
     active_.clear();
@@ -131,11 +163,24 @@ class mailroom {
     return earliest;
   }
 
+  [[gnu::cold]] void read_news(envelope& head) {
+    if (head.kind == envelope::purpose::farewell) return gone_.hear(head.words());
+    if (head.kind == envelope::purpose::note) return void(notes_.emplace_back(head.words()));
+    throw failure{std::string{head.words()}, head.kind == envelope::purpose::timeout};
+  }
+
   bool hand_over(typename letters::iterator letter, courier<Transport>& receiver) {
     if (!receiver.accepts(letter->source, letter->head())) return false;
-    receiver.match(letter->source, letter->head());
+    receiver.match(letter->source, letter->head(), title_);
     inbox_.recycle(unclaimed_, letter);
     return true;
+  }
+
+  bool offer(typename letters::iterator letter) {
+    for (courier<Transport>* receiver : active_) {
+      if (receiver && hand_over(letter, *receiver)) return true;
+    }
+    return false;
   }
 
   void look_for_mail(courier<Transport>& receiver) {
@@ -146,11 +191,14 @@ class mailroom {
 
   Transport* link_;
   inbox<typename Transport::host_type> inbox_;
+  departures gone_;
+  std::string title_;
   std::uint64_t postmark_ = 1;
   letters unclaimed_;
+  std::vector<std::string> notes_;
   std::list<courier<Transport>> couriers_;
-  std::vector<courier<Transport>*> active_;
-  std::vector<courier<Transport>*> idle_;  ///< A heap.
+  std::vector<courier<Transport>*> active_;  ///< Null only within `advance`.
+  std::vector<courier<Transport>*> idle_;    ///< A heap.
 };
 
 }  // namespace rondo::detail

@@ -52,9 +52,12 @@ class preparer {
     } catch (const argument_error& refusal) {
       target_.fault = {std::string{cause_of(refusal)}};
     }
-    target_.own.hash = target_.fault
-                           ? vote::dissent
-                           : fingerprint(said_, target_.rows, target_.row_shape, counts_hash_);
+    if (target_.fault) {
+      target_.own.hash = vote::dissent;
+    } else if (target_.checked) {
+      target_.own.hash =
+          fingerprint(said_, said_.where.name(), target_.rows, target_.row_shape, counts_hash_);
+    }
   }
 
  private:

@@ -32,7 +32,12 @@ class job_handle {
   job& operator*() const noexcept { return *job_; }
   job* operator->() const noexcept { return job_.get(); }
 
-  void start() const { engine_->start(*job_); }
+  driver& engine() const noexcept { return *engine_; }
+
+  void start() const {
+    const driver::entry inside{*engine_, job_->where()};
+    engine_->start(*job_);
+  }
   bool test() const { return !job_ || engine_->test(*job_); }
   void wait() const {
     if (job_) engine_->wait(*job_);
@@ -52,7 +57,9 @@ class [[nodiscard]] request {
   request() = default;
   explicit request(detail::job_handle started) noexcept : job_{std::move(started)} {}
 
-  /// Advances the call without waiting, and says whether it has finished. Throws as `wait` does.
+  /// Advances the call without waiting, and says whether it has finished. Throws as `wait` does. A
+  /// loop of tests warns and times out as a wait would, unless it is for a receive from
+  /// `any_source`.
   bool test() {
     return settle([&] { return job_.test(); });
   }
@@ -64,6 +71,11 @@ class [[nodiscard]] request {
       return true;
     });
     return status_;
+  }
+
+  /// Null once the call has been seen to end.
+  friend const detail::job_handle* job_of(const request& self) {
+    return self.job_ ? &self.job_ : nullptr;
   }
 
  private:
@@ -119,6 +131,8 @@ class [[nodiscard]] pending {
     return std::move(*result);
   }
 
+  friend const detail::job_handle* job_of(const pending& self) { return job_of(self.request_); }
+
  private:
   std::shared_ptr<Result> result_;
   request request_;
@@ -168,6 +182,10 @@ class [[nodiscard]] persistent {
     wait();
   }
 
+  friend const detail::job_handle* job_of(const persistent& self) {
+    return self.active_ && self.job_ ? &self.job_ : nullptr;
+  }
+
  private:
   std::shared_ptr<void> owned_;
   detail::job_handle job_;
@@ -177,8 +195,14 @@ class [[nodiscard]] persistent {
 /// Advances this rank's requests on all its communicators, without waiting. Call it now and then
 /// during long computation. Errors are kept for each request's `test` or `wait`.
 inline void progress() {
-  detail::rank_state* const thread = detail::thread_rank();
-  (thread ? *thread : *detail::process_rank()).help_all_but(nullptr);
+  detail::rank_state& home =
+      detail::thread_rank() ? *detail::thread_rank() : *detail::process_rank();
+  detail::thread_gate open;
+  detail::thread_gate& gate = home.gate() ? *home.gate() : open;
+  if (const detail::thread_gate::pass inside{gate}) return home.help_all_but(nullptr);
+  if (gate.is_reserved()) {
+    detail::refuse("progress() is called by ", detail::thread_level_complaint(true));
+  }
 }
 
 }  // namespace rondo

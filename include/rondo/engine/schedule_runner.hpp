@@ -19,8 +19,6 @@
 
 namespace rondo::detail {
 
-inline constexpr int collective_tag = 0;
-
 /// The ranks that run a schedule. `members` gives the link's rank for each, unless they are alike.
 struct group {
   int rank = 0;
@@ -61,14 +59,15 @@ class schedule_runner {
     return outcome::finished;
   }
 
-  /// The link's ranks that the transfers in flight are with, in order.
+  /// The link's ranks that the unfinished transfers are with, as far as the link can tell.
   std::vector<int> partners() const {
-    std::vector<int> peers;
-    for (const transfer& each : transfers_) {
-      const auto at = std::ranges::lower_bound(peers, each.peer);
-      if (at == peers.end() || *at != each.peer) peers.insert(at, each.peer);
+    if constexpr (host_link<Link>) {
+      return link_->awaited(round_);
+    } else {
+      std::vector<int> peers;
+      for (const transfer& each : transfers_) peers.push_back(each.peer);
+      return peers;
     }
-    return peers;
   }
 
   /// Returns whether the link is certainly done with the task's memory.
@@ -207,8 +206,10 @@ class schedule_runner {
         each.staged = start;
       }
     }
-    transfers_.push_back({sending ? direction::send : direction::recv, start, bytes,
-                          ranks_.member(each.step.peer), collective_tag});
+    const bool elastic = task_->sent_bytes != 0;
+    transfers_.push_back({sending ? direction::send : direction::recv, start,
+                          sending && elastic ? task_->sent_bytes : bytes,
+                          ranks_.member(each.step.peer), collective_tag, elastic});
   }
 
   std::byte* stage(index bytes) {

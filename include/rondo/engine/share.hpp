@@ -2,6 +2,7 @@
 
 // Sets up shared memory on every node of a communicator, or on none.
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <memory>
@@ -17,12 +18,13 @@
 
 namespace rondo::detail {
 
-/// Collective: a region on each node with `own_bytes` for this rank. If any rank cannot have it,
-/// all get nothing, and that rank warns and says what happens `instead`.
-inline std::optional<region> share(driver& engine, index own_bytes, std::string_view purpose,
-                                   const label& where, std::string_view instead) {
+/// Why a rank cannot have shared memory. It is empty if the rank can.
+using complaint = std::array<char, 96>;
+
+/// Collective: tries to give `shared` its memory by one means, and returns every rank's complaint.
+inline std::vector<complaint> try_sharing(driver& engine, const sharing& means, region& shared,
+                                          std::string_view purpose, const label& where) {
   const topology& ranks = engine.ranks();
-  using complaint = std::array<char, 96>;
   complaint trouble{};
   const auto attempt = [&](const auto& action) {
     try {
@@ -32,35 +34,46 @@ inline std::optional<region> share(driver& engine, index own_bytes, std::string_
     }
   };
 
-  region shared;
-  const std::vector<index> sizes = collect(engine, own_bytes, purpose, where);
-  for (const int rank : ranks.neighbours) {
-    const index pages = std::max<index>(ceil_div(sizes[to_size(rank)], page_bytes), 1);
-    shared.parts.push_back({shared.parts.empty() ? 0 : shared.bytes(), pages * page_bytes});
-  }
-
-  const sharing& means = ranks.local_size() == 1 ? heap_sharing : engine.shared_memory();
+  const sharing& own = ranks.local_size() == 1 ? heap_sharing : means;
   ticket issued{};
   std::shared_ptr<void> offer;
-  if (ranks.local_rank == 0) attempt([&] { offer = means.offer(shared.bytes(), issued); });
+  shared.memory = nullptr;
+  if (ranks.local_rank == 0) attempt([&] { offer = own.offer(shared.bytes(), issued); });
   if (trouble[0] != 0) issued = {};
   issued = collect(engine, issued, purpose, where)[to_size(ranks.neighbours.front())];
   if (issued != ticket{}) {
     attempt([&] {
-      shared.memory = means.accept(issued, shared.bytes(), shared.parts[to_size(ranks.local_rank)]);
+      shared.memory = own.accept(issued, shared.bytes(), shared.parts[to_size(ranks.local_rank)]);
     });
   }
+  return collect(engine, trouble, purpose, where);
+}
 
-  const std::vector<complaint> troubles = collect(engine, trouble, purpose, where);
-  for (int rank = 0; rank < engine.size(); ++rank) {
-    if (troubles[to_size(rank)][0] == 0) continue;
-    if (rank == engine.rank()) {
-      warn(text("rank ", rank, " cannot have shared memory for ", purpose, label_text(where), " (",
-                trouble.data(), "), so ", instead, ". Check the room in /dev/shm."));
+/// Collective: a region on each node with `own_bytes` for this rank. If any rank cannot have it,
+/// all get nothing, and the first time, that rank warns and says what happens `instead`.
+inline std::optional<region> share(driver& engine, index own_bytes, std::string_view purpose,
+                                   const label& where, std::string_view instead) {
+  region shared;
+  const std::vector<index> sizes = collect(engine, own_bytes, purpose, where);
+  for (const int rank : engine.ranks().neighbours) {
+    const index pages = std::max<index>(ceil_div(sizes[to_size(rank)], page_bytes), 1);
+    shared.parts.push_back({shared.parts.empty() ? 0 : shared.bytes(), pages * page_bytes});
+  }
+
+  for (const sharing* means = &engine.shared_memory();; means = means->second_choice) {
+    const std::vector<complaint> troubles = try_sharing(engine, *means, shared, purpose, where);
+    const auto first =
+        std::ranges::find_if(troubles, [](const complaint& each) { return each[0] != 0; });
+    if (first == troubles.end()) return shared;
+    if (means->second_choice) continue;
+    if (!engine.home()->warned_of_memory.exchange(true) &&
+        first - troubles.begin() == engine.rank()) {
+      warn(text("rank ", engine.rank(), " cannot have shared memory for ", purpose,
+                label_text(where), " (", first->data(), "), so ", instead,
+                ". Check the room in /dev/shm."));
     }
     return std::nullopt;
   }
-  return shared;
 }
 
 }  // namespace rondo::detail

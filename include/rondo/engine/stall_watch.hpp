@@ -1,53 +1,162 @@
 #pragma once
 
-#include <array>
+// Times one wait from when it last saw something move. It has two stages, which end in the warning
+// and in the timeout. Shortly before each, it holds a roll call.
+//
+// A thousand ranks may be in the same wait, and one roll call is enough. So higher ranks start
+// theirs a little later, a rank that hears another's holds back, and the verdict goes to all that
+// it covers.
+
+#include <algorithm>
+#include <bit>
 #include <chrono>
-#include <concepts>
-#include <cstdio>
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/options.hpp"
+#include "rondo/engine/rank_state.hpp"
+#include "rondo/engine/stall_report.hpp"
 
 namespace rondo::detail {
 
-inline void warn(const std::string& message) {
-  static_cast<void>(std::fputs(text("rondo: warning: ", message, "\n").c_str(), stderr));
-}
-
-/// Times one wait, from when it last saw something move.
 class stall_watch {
  public:
-  void reset() { since_ = {}; }
+  using seconds = std::chrono::duration<double>;
 
-  /// Warns once, or throws `timeout_error`, if it is time. `situation()` says what the wait is for.
-  template <std::invocable Situation>
-  void check(const options& settings, int rank, const Situation& situation) {
+  /// `entered` is the communicator that waits, if there is one yet.
+  stall_watch(rank_state& home, const options& settings, rank_state::member* entered)
+      : home_{&home}, settings_{&settings}, entered_{entered} {}
+
+  /// Call it as often as the wait polls, with a count that changes whenever something moves. Once
+  /// the wait has stalled, this returns true every few milliseconds, and then `check` must follow.
+  bool is_due(std::uint64_t moves) {
     const clock::time_point now = clock::now();
-    if (since_ == clock::time_point{}) since_ = now;
-    const auto has_passed = [&](seconds limit) {
-      return limit.count() > 0 && now - since_ >= limit;
-    };
-    if (has_passed(settings.timeout))
-      throw timeout_error{complaint(rank, settings.timeout) + situation()};
-    if (has_passed(settings.warn_after) && !std::exchange(warned_, true)) {
-      warn(complaint(rank, settings.warn_after) + situation());
+    const seconds gap = now - std::exchange(last_, now);
+    if (std::exchange(moves_, moves) != moves) {
+      waited_ = {};
+      next_tick_ = first_tick;
+      return false;
     }
+    // A longer gap is computation between two tests, or a job that was suspended.
+    if (gap < seconds{1}) waited_ += gap;
+    if (waited_ < next_tick_) return false;
+    if (next_tick_ == first_tick) {
+      position_ = home_->notes().end();
+      explanation_.clear();
+      const seconds warning = settings_->warn_after;
+      begin_stage(warning <= seconds{0} ||
+                  (settings_->timeout > seconds{0} && settings_->timeout <= warning));
+    }
+    next_tick_ = waited_ + seconds{0.005};
+    return true;
+  }
+
+  seconds waited() const { return waited_; }
+
+  /// Warns, or throws `timeout_error`, if it is time.
+  [[gnu::cold]] void check(const stalled_wait& wait) {
+    for (note next; home_->notes().read(position_, next);) consider(std::move(next));
+    if (limit() <= seconds{0}) return;
+    if (is_final_ && !explanation_.empty()) {
+      if (waited_ < limit()) return;
+      const predicament own = wait.describe();
+      throw timeout_error{text("waited ", seconds_text(limit()), " on ", own.title, " in ",
+                               own.call, ", behind ranks that ", explanation_)};
+    }
+    if (!asking_ && waited_ >= ask_at_) ask();
+    if (asking_ && waited_ >= decide_at_) decide(wait);
   }
 
  private:
   using clock = std::chrono::steady_clock;
-  using seconds = std::chrono::duration<double>;
 
-  static std::string complaint(int rank, seconds waited) {
-    std::array<char, 32> number{};
-    static_cast<void>(std::snprintf(number.data(), number.size(), "%g", waited.count()));
-    return text("rank ", rank, " has waited ", number.data(), " s ");
+  static constexpr seconds first_tick{0.05};
+
+  seconds limit() const { return is_final_ ? settings_->timeout : settings_->warn_after; }
+  /// For the answers to come, and as long again for the ranks' turns to ask.
+  seconds allowance() const { return std::clamp(limit() / 4, seconds{0.1}, seconds{1}); }
+
+  seconds own_turn() const {
+    const auto doublings = [](int number) {
+      return static_cast<double>(std::bit_width(static_cast<unsigned>(number)));
+    };
+    return allowance() * doublings(home_->facts().identity) / doublings(home_->facts().job_size);
   }
 
-  clock::time_point since_{};
-  bool warned_ = false;
+  void begin_stage(bool is_final) {
+    is_final_ = is_final;
+    asking_ = false;
+    deferrals_ = 0;
+    ask_at_ = std::max(limit() - 2 * allowance(), waited_) + own_turn();
+  }
+
+  void ask() {
+    asking_ = true;
+    answers_.clear();
+    decide_at_ = std::max(limit(), waited_ + allowance());
+    unasked_.assign(to_size(home_->facts().job_size), 1);
+    note query = draft(note::purpose::query);
+    query.head.patience = decide_at_ - waited_;
+    home_->circulate(query, unasked_, entered_);
+  }
+
+  void consider(note heard) {
+    const note::heading& head = heard.head;
+    if (head.kind == note::purpose::answer) {
+      if (asking_) answers_.push_back(std::move(heard));
+    } else if (head.kind == note::purpose::verdict) {
+      if (head.is_final) explanation_ = std::move(heard.wait.call);
+      if (!head.is_final && !is_final_) begin_stage(true);
+    } else if (head.is_final == is_final_ && (!asking_ || head.from < home_->facts().identity) &&
+               (waited_ + head.patience >= ask_at_ - allowance()) && ++deferrals_ <= 3) {
+      asking_ = false;
+      ask_at_ = std::max(ask_at_, waited_ + head.patience + allowance() + own_turn());
+    }
+  }
+
+  void decide(const stalled_wait& wait) {
+    const predicament own = wait.describe();
+    const stall_report report{*home_, own, answers_, unasked_};
+    note verdict = draft(note::purpose::verdict);
+    verdict.wait.call = text("waited ", seconds_text(limit()), " ", report.words());
+    std::vector<char> covered = report.covered();
+    for (const int member : own.members) {
+      // These will hear that their communicator has failed.
+      if (is_final_ && entered_ && to_size(member) < covered.size()) covered[to_size(member)] = 0;
+    }
+    home_->circulate(verdict, covered, entered_);
+    if (is_final_) throw timeout_error{verdict.wait.call};
+    warn(verdict.wait.call);
+    home_->notes().pin(verdict.encode());  // For this rank's other waits.
+    begin_stage(true);
+  }
+
+  note draft(note::purpose kind) const {
+    return {.head = {.kind = kind, .is_final = is_final_, .from = home_->facts().identity}};
+  }
+
+  rank_state* home_;
+  const options* settings_;
+  rank_state::member* entered_;
+
+  std::uint64_t moves_ = ~std::uint64_t{0};
+  clock::time_point last_{};
+  seconds waited_{};
+  seconds next_tick_ = first_tick;
+  std::size_t position_ = 0;  ///< On the noticeboard.
+
+  bool is_final_ = false;
+  bool asking_ = false;
+  int deferrals_ = 0;
+  seconds ask_at_{};
+  seconds decide_at_{};
+  std::vector<note> answers_;
+  std::vector<char> unasked_;
+  std::string explanation_;  ///< Another rank's timeout, which covers this wait too.
 };
 
 }  // namespace rondo::detail

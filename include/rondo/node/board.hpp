@@ -87,24 +87,17 @@ class board {
   }
 
   /// Says that this rank's buffers may change under peers that are reading them in place.
-  void give_up() const noexcept { flags(rank_).fetch_or(given_up, std::memory_order_seq_cst); }
-
-  /// Says that this rank will publish nothing more. One that has given up has told its own story.
-  void leave() const noexcept { flags(rank_).fetch_or(left, std::memory_order_release); }
-  bool has_left(int rank) const { return flags(rank).load(std::memory_order_acquire) == left; }
+  void give_up() const noexcept { flag(rank_).store(1, std::memory_order_seq_cst); }
 
   /// Whether what was just read from this rank's buffers may have been changing.
   bool gave_up(int rank) const {
 #if !defined(__SANITIZE_THREAD__)  // GCC refuses fences there.
     std::atomic_thread_fence(std::memory_order_acquire);
 #endif
-    return (flags(rank).load(std::memory_order_acquire) & given_up) != 0;
+    return flag(rank).load(std::memory_order_acquire) != 0;
   }
 
  private:
-  static constexpr std::uint32_t given_up = 1;
-  static constexpr std::uint32_t left = 2;
-
   std::byte* part_of(int rank) const { return memory_.memory.get() + rank * bytes_per_rank; }
 
   /// Two ranks also trade slots each time round. Each then writes to lines that it has just read,
@@ -115,7 +108,7 @@ class board {
   }
 
   /// Lies in the unused end of the rank's last page, away from the lines that change.
-  std::atomic<std::uint32_t>& flags(int rank) const {
+  std::atomic<std::uint32_t>& flag(int rank) const {
     return reinterpret_cast<notice*>(part_of(rank) + bytes_per_rank - cache_line)->step;
   }
 

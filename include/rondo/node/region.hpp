@@ -31,12 +31,13 @@ struct region {
 /// Tells the other ranks how to reach the memory that their leader has made.
 using ticket = std::array<char, 56>;
 
-/// How one kind of rank shares memory. Both functions throw when they cannot.
+/// How one kind of rank shares memory. `offer` and `accept` throw when they cannot.
 struct sharing {
   /// The ticket is good until the result is destroyed.
   std::shared_ptr<void> (*offer)(index bytes, ticket& issued);
   /// Maps all the memory, and makes sure that the pages of `own` exist.
   std::shared_ptr<std::byte> (*accept)(const ticket& issued, index bytes, part own);
+  const sharing* second_choice = nullptr;
 };
 
 /// Zeros that start on a page.

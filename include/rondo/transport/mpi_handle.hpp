@@ -2,11 +2,12 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
-#include <cstddef>
-#include <mutex>
-#include <optional>
+#include <chrono>
+#include <concepts>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "rondo/core/error.hpp"
@@ -30,6 +31,15 @@ inline bool mpi_is_running() noexcept {
   return initialized != 0 && finalized == 0;
 }
 
+/// For a wait in `MPI_Finalize`, which may be long, and should leave the core to other ranks.
+template <std::predicate Done>
+void poll_until(const Done& done) {
+  for (int polls = 0; !done(); polls = std::min(polls + 1, 1000)) {
+    polls < 1000 ? std::this_thread::yield()
+                 : std::this_thread::sleep_for(std::chrono::microseconds{200});
+  }
+}
+
 /// Owns an `MPI_Comm`. It may outlive `MPI_Finalize`, which has then freed the communicator.
 class mpi_handle {
  public:
@@ -51,21 +61,5 @@ class mpi_handle {
  private:
   MPI_Comm comm_ = MPI_COMM_NULL;
 };
-
-/// MPI reuses a freed communicator's identity, and would deliver its stray messages to the next
-/// one. A slower rank may still send some, so the last few communicators wait here, and one that
-/// has had mail by the end of its wait is never freed.
-inline void retire(mpi_handle comm) noexcept {
-  static std::mutex mutex;
-  static std::array<std::optional<MPI_Comm>, 16> waiting;  // Nothing to destroy at exit.
-  static std::size_t next = 0;
-  if (comm.get() == MPI_COMM_NULL || !mpi_is_running()) return;
-  const std::scoped_lock lock{mutex};
-  std::optional<MPI_Comm> oldest = std::exchange(waiting[next++ % waiting.size()], comm.release());
-  if (!oldest) return;
-  int has_mail = 0;
-  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, *oldest, &has_mail, MPI_STATUS_IGNORE);
-  if (has_mail == 0) MPI_Comm_free(&*oldest);
-}
 
 }  // namespace rondo::detail

@@ -13,8 +13,10 @@
 #include <vector>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/words.hpp"
 #include "rondo/transport/host_memory.hpp"
 #include "rondo/transport/mpi_handle.hpp"
+#include "rondo/transport/mpi_retirement.hpp"
 #include "rondo/transport/transport.hpp"
 
 namespace rondo::detail {
@@ -26,6 +28,7 @@ class mpi_link : public host_memory {
   struct round {
     struct entry {
       MPI_Request request;
+      int peer;
       bool receiving;
     };
     std::vector<entry> unfinished;
@@ -37,9 +40,6 @@ class mpi_link : public host_memory {
     check_mpi(MPI_Comm_rank(comm_.get(), &rank_), "MPI_Comm_rank");
     check_mpi(MPI_Comm_size(comm_.get(), &size_), "MPI_Comm_size");
   }
-  mpi_link(mpi_link&&) noexcept = default;
-  mpi_link& operator=(mpi_link&&) = delete;
-  ~mpi_link() { quarantined_ ? void(comm_.release()) : retire(std::move(comm_)); }
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -54,7 +54,8 @@ class mpi_link : public host_memory {
       const auto bytes = static_cast<int>(item.bytes);
       const bool receiving = item.way == direction::recv;
       MPI_Request* request =
-          &batch.unfinished.emplace_back(round::entry{MPI_REQUEST_NULL, receiving}).request;
+          &batch.unfinished.emplace_back(round::entry{MPI_REQUEST_NULL, item.peer, receiving})
+               .request;
       if (receiving && probed_ != MPI_MESSAGE_NULL) {
         check_mpi(MPI_Imrecv(item.data, bytes, MPI_BYTE, &probed_, request), "MPI_Imrecv");
       } else if (receiving) {
@@ -78,22 +79,24 @@ class mpi_link : public host_memory {
     return true;
   }
 
-  /// A send cannot be cancelled, nor can a receive that has matched. The latter gets a moment to
-  /// finish, since it would otherwise write to its buffer later.
-  static bool abandon(round& batch) noexcept {
-    bool settled = true;
-    if (batch.unfinished.empty() || !mpi_is_running()) return settled;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds{200};
-    for (auto& [request, receiving] : batch.unfinished) {
-      if (request == MPI_REQUEST_NULL) continue;
-      if (receiving) MPI_Cancel(&request);
+  static std::vector<int> awaited(const round& batch) {
+    std::vector<int> peers;
+    for (const round::entry& each : batch.unfinished) {
       int done = 0;
-      while (MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0 &&
-             receiving && std::chrono::steady_clock::now() < deadline) {
-        std::this_thread::yield();
-      }
-      if (request == MPI_REQUEST_NULL) continue;
-      MPI_Request_free(&request);
+      MPI_Request_get_status(each.request, &done, MPI_STATUS_IGNORE);
+      if (done == 0) peers.push_back(each.peer);
+    }
+    return peers;
+  }
+
+  /// A send cannot be cancelled, nor can a receive that has matched.
+  bool abandon(round& batch) const noexcept {
+    bool settled = true;
+    for (round::entry& each : batch.unfinished) {
+      if (each.request == MPI_REQUEST_NULL) continue;
+      if (each.receiving) MPI_Cancel(&each.request);
+      if (await_end(each)) continue;
+      MPI_Request_free(&each.request);
       settled = false;
     }
     batch.unfinished.clear();
@@ -101,11 +104,12 @@ class mpi_link : public host_memory {
   }
 
   /// Holds on to the message, whose source may not even be a rank here if it is a stray.
-  std::optional<arrival> probe(int tag) {
+  std::optional<arrival> probe() {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
-    check_mpi(MPI_Improbe(MPI_ANY_SOURCE, tag, comm(), &found, &message, &status), "MPI_Improbe");
+    check_mpi(MPI_Improbe(MPI_ANY_SOURCE, envelope_tag, comm(), &found, &message, &status),
+              "MPI_Improbe");
     if (found == 0) return std::nullopt;
     probed_ = message;
     int bytes = 0;
@@ -113,14 +117,45 @@ class mpi_link : public host_memory {
     return arrival{status.MPI_SOURCE, bytes};
   }
 
-  void quarantine() noexcept { quarantined_ = true; }
+  void post(int peer, std::span<const std::byte> contents) { outbox_.post(comm(), peer, contents); }
+
+  /// The news of the failure may need a new connection, and this rank may not call MPI again soon.
+  void quarantine(bool lent) noexcept {
+    failed_ = true;
+    lent_ = lent;
+    grace_ = clock::now() + std::chrono::milliseconds{100};
+    while (!outbox_.is_empty() && clock::now() < grace_) std::this_thread::yield();
+  }
+
+  void close() { mpi_retirement::of_process().add(std::move(comm_), std::move(outbox_), failed_); }
 
  private:
+  using clock = std::chrono::steady_clock;
+
+  /// A matched receive would write to its buffer later. If that is the user's, it must end first.
+  /// A send gets a moment, which is enough if it has matched.
+  bool await_end(round::entry& each) const noexcept {
+    auto warning = clock::now() + std::chrono::seconds{10};
+    int done = 0;
+    while (MPI_Test(&each.request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0 && lent_ &&
+           (each.receiving || clock::now() < grace_)) {
+      std::this_thread::yield();
+      if (clock::now() < warning) continue;
+      warning = clock::time_point::max();
+      warn(text("rank ", rank_, " has an error to throw, but must wait for rank ", each.peer,
+                " to finish a message into its buffer, which MPI cannot cancel"));
+    }
+    return each.request == MPI_REQUEST_NULL;
+  }
+
   mpi_handle comm_;
+  mpi_outbox outbox_;
   MPI_Message probed_ = MPI_MESSAGE_NULL;
   int rank_ = 0;
   int size_ = 1;
-  bool quarantined_ = false;
+  bool failed_ = false;
+  bool lent_ = false;
+  clock::time_point grace_{};
 };
 
 }  // namespace rondo::detail

@@ -38,21 +38,33 @@ class post_office {
     });
     if (partner == partners.end()) return leave(item, unfinished, receiving ? receives_ : sends_);
 
-    const transfer& other = partner->item;
-    if (other.bytes != item.bytes) {
-      throw transport_error{text("a transfer of ", item.bytes, " bytes met one of ", other.bytes)};
+    const transfer& from = receiving ? partner->item : item;
+    const transfer& to = receiving ? item : partner->item;
+    if (to.elastic ? from.bytes > to.bytes : from.bytes != to.bytes) {
+      throw transport_error{text("a send of ", from.bytes, " bytes met a receive of ", to.bytes)};
     }
-    copy_bytes(receiving ? item.data : other.data, receiving ? other.data : item.data, item.bytes);
+    copy_bytes(to.data, from.data, from.bytes);
     if (partner->unfinished) partner->unfinished->fetch_sub(1, std::memory_order_release);
     spare_.splice(spare_.begin(), partners, partner);
   }
 
-  std::optional<arrival> probe(int tag) {
+  std::optional<arrival> probe() {
     const std::scoped_lock lock{mutex_};
     for (const entry& each : sends_) {
-      if (each.item.tag == tag) return arrival{each.item.peer, each.item.bytes};
+      if (each.item.tag == envelope_tag) return arrival{each.item.peer, each.item.bytes};
     }
     return std::nullopt;
+  }
+
+  /// Adds the other end of each of a round's transfers that waits here, at rank `owner`.
+  void list_peers(const counter& unfinished, int owner, std::vector<int>& peers) {
+    const std::scoped_lock lock{mutex_};
+    for (const entry& each : sends_) {
+      if (each.unfinished == &unfinished) peers.push_back(owner);
+    }
+    for (const entry& each : receives_) {
+      if (each.unfinished == &unfinished) peers.push_back(each.item.peer);
+    }
   }
 
   void withdraw(const counter& unfinished) noexcept {
@@ -125,13 +137,30 @@ class thread_link : public host_memory {
     return true;
   }
 
-  std::optional<arrival> probe(int tag) { return office(rank_).probe(tag); }
+  std::vector<int> awaited(const round& unfinished) {
+    std::vector<int> peers;
+    for (int rank = 0; rank < size() && !test(unfinished); ++rank) {
+      office(rank).list_peers(unfinished, rank, peers);
+    }
+    return peers;
+  }
+
+  std::optional<arrival> probe() { return office(rank_).probe(); }
+
+  /// An envelope is short enough to be copied, so its round is over at once.
+  void post(int peer, std::span<const std::byte> contents) {
+    round unfinished{};
+    const transfer item{direction::send, const_cast<std::byte*>(contents.data()),
+                        std::ssize(contents), peer, envelope_tag};
+    start(unfinished, {&item, 1});
+  }
 
   void offer(std::shared_ptr<network> offices) { office(rank_).offered = std::move(offices); }
   std::shared_ptr<network> offered_by(int rank) { return office(rank).offered; }
 
-  /// Post offices are never reused, so there is nothing to do.
-  static void quarantine() noexcept {}
+  /// Post offices are never reused, and any transfer can be withdrawn, so these have nothing to do.
+  static void quarantine(bool /*lent*/) noexcept {}
+  static void close() noexcept {}
 
  private:
   post_office& office(int rank) { return (*offices_)[to_size(rank)]; }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "rondo/core/layout.hpp"
 #include "rondo/core/reducer.hpp"
@@ -18,15 +19,20 @@ enum class direction : std::uint8_t {
   synchronous_send,  ///< Completes only once its receive is posted.
 };
 
-/// Transfers between two ranks with the same tag match in order. Both name the same size.
+/// Transfers between two ranks with the same tag match in order. Both name the same size, unless
+/// the receive is `elastic`: then it takes a shorter message too.
 struct transfer {
   direction way;
   std::byte* data;
   index bytes;
   int peer;
   int tag;
+  bool elastic = false;
 };
 
+inline constexpr int collective_tag = 0;
+/// For the messages that a rank takes from anyone. They are at most 4 KiB long.
+inline constexpr int envelope_tag = 1;
 /// The largest tag that MPI guarantees.
 inline constexpr int last_tag = 32767;
 
@@ -62,13 +68,23 @@ struct arrival {
   index bytes;
 };
 
-/// A link for host memory that can also look for messages from anyone. `quarantine` says that
-/// messages may be left in flight, which must never reach another communicator.
+/// A link for host memory, which also carries talk about the ranks themselves:
+/// - `probe` looks for an envelope from anyone, and `post` sends a copy of one without waiting.
+/// - `awaited` lists the peers of a round's unfinished transfers.
+/// - `quarantine` says that the ranks have failed, so any message may be left in flight. Its
+/// argument
+///   says whether rounds that are then abandoned may hold the user's memory.
+/// - `close` ends the link's use. It waits for no other rank.
 template <class L>
-concept host_link = data_link<L> && L::space_type::host_accessible && requires(L& link) {
-  { link.probe(last_tag) } -> std::same_as<std::optional<arrival>>;
-  { link.quarantine() } noexcept;
-};
+concept host_link =
+    data_link<L> && L::space_type::host_accessible &&
+    requires(L& link, const typename L::round& round, std::span<const std::byte> bytes) {
+      { link.probe() } -> std::same_as<std::optional<arrival>>;
+      link.post(0, bytes);
+      { link.awaited(round) } -> std::same_as<std::vector<int>>;
+      { link.quarantine(true) } noexcept;
+      link.close();
+    };
 
 /// All that the engine needs: a link for the data, and `host()`, a link for agreement and other
 /// talk between the same ranks. A host link is its own.

@@ -1,0 +1,124 @@
+#pragma once
+
+// A rank knows only whom it waits for directly, and that rank may itself be waiting. So before a
+// long wait complains, it holds a roll call. Every rank that is stuck in rondo answers with what it
+// waits for, and the ranks that are really late are those that stay silent.
+//
+// Ranks go by their identity here, their rank in the whole job, since a chain of waits may cross
+// communicators.
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rondo::detail {
+
+/// What a rank is waiting for.
+struct predicament {
+  std::string title{};  ///< Of the communicator.
+  std::string call{};
+  std::vector<int> awaited{};  ///< Directly.
+  /// If not zero, the call waits for every member, and is known by this number to those in it.
+  std::uint64_t meeting = 0;
+  std::vector<int> members{};  ///< By rank. Notes do not carry them.
+};
+
+/// One message of a roll call.
+struct note {
+  enum class purpose : std::uint8_t {
+    query,
+    answer,
+    verdict,  ///< The complaint, for the ranks that it covers. Its words stand as the call.
+  };
+
+  struct heading {
+    purpose kind = purpose::query;
+    bool is_final = false;  ///< Whether the roll call ends in a timeout, rather than a warning.
+    int from = 0;
+    /// The collective under way on the communicator that carried the query, whatever the rank waits
+    /// for.
+    std::uint64_t running = 0;
+    std::chrono::duration<double> patience{};  ///< Until a query's verdict is due.
+  };
+
+  heading head{};
+  predicament wait{};
+
+  std::string encode() const {
+    constexpr std::size_t most_awaited = 512;
+    const sizes lengths{wait.meeting, std::min(wait.awaited.size(), most_awaited),
+                        wait.title.size()};
+    std::string bytes;
+    bytes.append(reinterpret_cast<const char*>(&head), sizeof head);
+    bytes.append(reinterpret_cast<const char*>(&lengths), sizeof lengths);
+    bytes.append(reinterpret_cast<const char*>(wait.awaited.data()), lengths.awaited * sizeof(int));
+    return bytes + wait.title + wait.call;
+  }
+
+  static note decode(std::string_view bytes) {
+    const auto take = [&](void* to, std::size_t count) {
+      bytes.remove_prefix(bytes.copy(static_cast<char*>(to), count));
+    };
+    note read;
+    sizes lengths{};
+    take(&read.head, sizeof read.head);
+    take(&lengths, sizeof lengths);
+    read.wait.meeting = lengths.meeting;
+    read.wait.awaited.resize(lengths.awaited);
+    take(read.wait.awaited.data(), lengths.awaited * sizeof(int));
+    read.wait.title = bytes.substr(0, lengths.title);
+    read.wait.call = bytes.substr(read.wait.title.size());
+    return read;
+  }
+
+ private:
+  struct sizes {
+    std::uint64_t meeting;
+    std::size_t awaited;
+    std::size_t title;
+  };
+};
+
+/// The notes that a rank has had lately. They come on any of its communicators, for any of its
+/// waits.
+class noticeboard {
+ public:
+  /// Where a reader starts, to see only what is pinned from now on.
+  std::size_t end() const {
+    const std::scoped_lock lock{mutex_};
+    return removed_ + notes_.size();
+  }
+
+  void pin(std::string bytes) {
+    const std::scoped_lock lock{mutex_};
+    const auto now = std::chrono::steady_clock::now();
+    if (now - std::exchange(last_, now) > std::chrono::seconds{10}) {
+      removed_ += notes_.size();
+      notes_.clear();
+    }
+    notes_.push_back(std::move(bytes));
+  }
+
+  /// Returns whether there was one more for the reader at `position`, which moves on.
+  bool read(std::size_t& position, note& next) const {
+    const std::scoped_lock lock{mutex_};
+    position = std::max(position, removed_);
+    if (position - removed_ == notes_.size()) return false;
+    next = note::decode(notes_[position++ - removed_]);
+    return true;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> notes_;
+  std::size_t removed_ = 0;
+  std::chrono::steady_clock::time_point last_{};
+};
+
+}  // namespace rondo::detail

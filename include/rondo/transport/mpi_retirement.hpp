@@ -1,0 +1,120 @@
+#pragma once
+
+// MPI reuses a freed communicator's identity, and would deliver its stray messages to the next one.
+// So a rank that is done with a private communicator throws away what still arrives, and once its
+// own last messages have been taken, joins a non-blocking allreduce. When that completes, nothing
+// is in flight, and the communicator is freed. No rank waits for any of this, before
+// `MPI_Finalize`.
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <list>
+#include <mutex>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "rondo/transport/mpi_handle.hpp"
+#include "rondo/transport/transport.hpp"
+
+namespace rondo::detail {
+
+/// Messages that nobody waits for. They are synchronous, so their sender learns when they are
+/// taken.
+class mpi_outbox {
+ public:
+  void post(MPI_Comm comm, int peer, std::span<const std::byte> contents) {
+    static_cast<void>(is_empty());
+    letter& added = letters_.emplace_back(letter{{contents.begin(), contents.end()}});
+    check_mpi(MPI_Issend(added.contents.data(), static_cast<int>(contents.size()), MPI_BYTE, peer,
+                         envelope_tag, comm, &added.request),
+              "MPI_Issend");
+  }
+
+  bool is_empty() noexcept {
+    for (; !letters_.empty(); letters_.pop_front()) {
+      int done = 0;
+      const int code = MPI_Test(&letters_.front().request, &done, MPI_STATUS_IGNORE);
+      if (code == MPI_SUCCESS && done == 0) return false;
+    }
+    return true;
+  }
+
+ private:
+  struct letter {
+    std::vector<std::byte> contents;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
+  std::list<letter> letters_;
+};
+
+class mpi_retirement {
+ public:
+  /// Exported, so that shared libraries that hide their symbols still find one. It is never
+  /// destroyed.
+  [[gnu::visibility("default")]] static mpi_retirement& of_process() {
+    static auto* const only = new mpi_retirement;
+    return *only;
+  }
+
+  /// A communicator that has `failed` on any rank may have any message in flight, and is never
+  /// freed.
+  void add(mpi_handle comm, mpi_outbox last_words, bool failed) {
+    const std::scoped_lock lock{mutex_};
+    retirees_.push_back({comm.release(), std::move(last_words), failed ? 1 : 0});
+    retirees_.remove_if(advance);
+  }
+
+  /// Moves them all along, and returns whether none is left.
+  bool tend() {
+    const std::scoped_lock lock{mutex_};
+    retirees_.remove_if(advance);
+    return retirees_.empty();
+  }
+
+ private:
+  struct retiree {
+    MPI_Comm comm;
+    mpi_outbox last_words;
+    int failed;
+    bool voting = false;
+    MPI_Request vote = MPI_REQUEST_NULL;
+  };
+
+  static void discard_mail(MPI_Comm comm) {
+    for (int found = 1; found != 0;) {
+      MPI_Message message = MPI_MESSAGE_NULL;
+      MPI_Status status;
+      const int code = MPI_Improbe(MPI_ANY_SOURCE, envelope_tag, comm, &found, &message, &status);
+      if (code != MPI_SUCCESS || found == 0) return;
+      int bytes = 0;
+      MPI_Get_count(&status, MPI_BYTE, &bytes);
+      std::vector<std::byte> contents(static_cast<std::size_t>(bytes));
+      MPI_Mrecv(contents.data(), bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    }
+  }
+
+  /// Returns whether it is done with.
+  static bool advance(retiree& each) {
+    discard_mail(each.comm);
+    if (!each.voting) {
+      if (!each.last_words.is_empty()) return false;
+      each.voting = true;
+      if (MPI_Iallreduce(MPI_IN_PLACE, &each.failed, 1, MPI_INT, MPI_MAX, each.comm, &each.vote) !=
+          MPI_SUCCESS) {
+        return true;
+      }
+    }
+    int done = 0;
+    if (MPI_Test(&each.vote, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS) return true;
+    if (done != 0 && each.failed == 0) MPI_Comm_free(&each.comm);
+    return done != 0;
+  }
+
+  std::mutex mutex_;
+  std::list<retiree> retirees_;
+};
+
+}  // namespace rondo::detail
