@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -84,8 +85,20 @@ inline void add_method_flags(CLI::App& app, settings& run, int ranks) {
   auto* shared = app.add_flag("--shared", run.shared,
                               "rondo's data is in shared_buffers, and MPI's in ordinary memory");
   app.add_flag_callback("--no-mpi", [&] { run.with_mpi = false; }, "Time rondo alone");
-  app.add_flag("--scratch", run.scratch, "Measure one call's memory (default size 1G), not time")
-      ->excludes(shared);
+  const auto add_subject = [&](const char* name, measurement subject, const char* help) {
+    return app.add_flag_callback(
+                  name, [&run, subject] { run.subject = subject; }, help)
+        ->excludes(shared);
+  };
+  auto* scratch = add_subject("--scratch", measurement::scratch,
+                              "Measure one call's memory (default size 1G), not time");
+  auto* agreement = add_subject("--agreement", measurement::agreement,
+                                "Time rondo with agreement on and off, not MPI")
+                        ->excludes(scratch);
+  add_subject("--overlap", measurement::overlap,
+              "Measure how much of a float sum the progress thread hides")
+      ->excludes(scratch, agreement, "--collective", "--algorithm", "-d", "-o", "-n", "-w", "-c",
+                 "--in-place");
   app.add_option("--json", run.json, "Also write the results here")
       ->type_name("FILE")
       ->check(examples::some_path());
@@ -107,9 +120,17 @@ inline settings read_command_line(rondo::mpi::communicator& comm, int argc, char
   for (int i = 1; i < argc; ++i) (run.arguments += i > 1 ? " " : "") += argv[i];
   examples::require_same(comm, "flags", "'" + run.arguments + "'");
   examples::together(comm, [&] {
-    asked.sizes = run.scratch ? range.sizes(1 << 30, 0) : range.sizes(8, 64 << 20);
+    const bool scratch = run.subject == measurement::scratch;
+    asked.sizes = scratch ? range.sizes(1 << 30, 0) : range.sizes(8, 64 << 20);
     run.work = select_work(asked, run.in_place, comm.size());
-    if (run.scratch && (run.work.size() > 1 || run.work.front().lengths.size() > 1)) {
+    for (const char* name : {"RONDO_AGREEMENT", "RONDO_PROGRESS_THREAD"}) {
+      const bool compares =
+          run.subject == measurement::agreement || run.subject == measurement::overlap;
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets any
+      if (compares && std::getenv(name))
+        refuse(name, " would override what is being compared: unset it");
+    }
+    if (scratch && (run.work.size() > 1 || run.work.front().lengths.size() > 1)) {
       refuse("--scratch measures one call a run, because a second would reuse the first's memory");
     }
   });

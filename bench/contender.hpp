@@ -31,12 +31,14 @@ struct arena {
 
 class contender {
  public:
-  contender(arena& place, side who, const series& work, int length, buffers& memory)
+  /// rondo uses the arena's communicator, unless it is given another.
+  contender(arena& place, side who, const series& work, int length, buffers& memory,
+            const rondo::mpi::communicator* other = nullptr)
       : place_{&place},
         shape_{lay_out(work.what->kind, length, place.comm->rank(), place.comm->size(),
                        place.run->root, place.run->in_place)},
         pattern_{*work.type, work.folding(), place.comm->rank(), place.comm->size(), owed(who)},
-        call_{.comm = place.comm,
+        call_{.comm = other ? other : place.comm,
               .kind = work.what->kind,
               .plan = work.plan,
               .type = work.type,

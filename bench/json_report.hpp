@@ -62,6 +62,34 @@ class json_report {
         {"bytes", result.bytes}, {"growth_bytes", result.growth}, {"wrong", or_null(result.wrong)}};
   }
 
+  void add(const series& work, std::span<const agreement_cost> rows) {
+    json& entry = begin(work);
+    for (const agreement_cost& each : rows) {
+      entry["agreement"].push_back({{"bytes", each.bytes},
+                                    {"on_us", each.on.microseconds},
+                                    {"off_us", each.off.microseconds},
+                                    {"cost", each.cost().first},
+                                    {"standard_error", each.cost().second},
+                                    {"wrong", or_null(each.wrong())}});
+    }
+  }
+
+  void add(const series& work, std::span<const overlap> rows) {
+    const auto times = [](const overlap::beside& other) {
+      return json{{"alone_us", other.alone.microseconds},
+                  {"without_thread_us", other.without_thread.microseconds},
+                  {"with_thread_us", other.with_thread.microseconds}};
+    };
+    json& entry = begin(work);
+    for (const overlap& each : rows) {
+      entry["overlap"].push_back({{"bytes", each.bytes},
+                                  {"call_us", each.call.microseconds},
+                                  {"sleep", times(each.sleep)},
+                                  {"computation", times(each.computation)},
+                                  {"wrong", each.wrong}});
+    }
+  }
+
   void save() {
     // A path among the arguments need not be UTF-8.
     file_ << document_.dump(1, ' ', false, json::error_handler_t::replace) << '\n';

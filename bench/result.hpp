@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -66,6 +68,49 @@ inline std::optional<ratio_summary> summarize(std::span<const row> rows) {
   }
   return summary;
 }
+
+/// One call with agreement on and off. Their repeats come in pairs.
+struct agreement_cost {
+  std::int64_t bytes;
+  timing on;
+  timing off;
+
+  std::optional<std::int64_t> wrong() const {
+    return on.wrong && off.wrong ? std::optional{*on.wrong + *off.wrong} : std::nullopt;
+  }
+
+  /// The median of the pairs' extra time, as a fraction, and the standard error of that median.
+  std::pair<double, double> cost() const {
+    timing extra;
+    for (std::size_t i = 0; i < on.microseconds.size(); ++i) {
+      extra.microseconds.push_back(on.microseconds[i] / off.microseconds[i] - 1);
+    }
+    std::vector<double>& pairs = extra.microseconds;
+    std::ranges::sort(pairs);
+    const double quartile_range = pairs[pairs.size() * 3 / 4] - pairs[pairs.size() / 4];
+    return {extra.median(), 0.93 * quartile_range / std::sqrt(static_cast<double>(pairs.size()))};
+  }
+};
+
+/// A non-blocking call beside other work.
+struct overlap {
+  struct beside {
+    timing alone;  ///< The other work.
+    timing without_thread;
+    timing with_thread;
+  };
+
+  std::int64_t bytes = 0;
+  timing call{};  ///< Blocking, and alone.
+  beside sleep{};
+  beside computation{};
+  std::int64_t wrong = 0;
+
+  /// The fraction of the call's time that `both` saves, against the call and then the work.
+  double hidden(const beside& work, const timing& both) const {
+    return 1 - (both.median() - work.alone.median()) / call.median();
+  }
+};
 
 /// The memory of one call.
 struct footprint {

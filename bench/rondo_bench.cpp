@@ -1,4 +1,5 @@
 // Times rondo's collectives beside MPI's own, and checks every result.
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
@@ -6,54 +7,92 @@
 #include <optional>
 #include <ostream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <rondo/mpi.hpp>
 
+#include "agreement.hpp"
 #include "command_line.hpp"
 #include "common/program.hpp"
 #include "json_report.hpp"
 #include "measure.hpp"
+#include "overlap.hpp"
 #include "scratch.hpp"
 #include "table.hpp"
 
 namespace bench {
 namespace {
 
-/// Collective. Returns the number of wrong values from rondo.
+/// Where the results go, on rank 0.
+struct reports {
+  std::ostream out;
+  std::optional<json_report> json{};
+};
+
+// These four are collective, and return the number of wrong values from rondo.
+
+std::int64_t run_against_mpi(arena& place, const series& work, reports& to) {
+  std::int64_t wrong = 0;
+  std::vector<row> rows;
+  for (const int length : work.lengths) {
+    const row& result = rows.emplace_back(measure(place, work, length));
+    wrong += result.rondo.wrong.value_or(0);
+    if (rows.size() == 1) print_heading(to.out, work, result.mpi.has_value());
+    print_row(to.out, work, result);
+  }
+  print_summary(to.out, rows);
+  if (to.json) to.json->add(work, rows);
+  return wrong;
+}
+
+std::int64_t run_agreement(arena& place, const series& work, reports& to) {
+  std::int64_t wrong = 0;
+  std::vector<agreement_cost> rows;
+  print_agreement_heading(to.out, work);
+  for (const int length : work.lengths) {
+    print_row(to.out, rows.emplace_back(measure_agreement(place, work, length)));
+    wrong += rows.back().wrong().value_or(0);
+  }
+  if (to.json) to.json->add(work, rows);
+  return wrong;
+}
+
+std::int64_t run_overlap(arena& place, const series& work, reports& to) {
+  std::int64_t wrong = 0;
+  std::vector<overlap> rows;
+  for (const int length : work.lengths) {
+    print_row(to.out, rows.emplace_back(overlap_trial{place, length}.measure()));
+    wrong += rows.back().wrong;
+  }
+  if (to.json) to.json->add(work, rows);
+  return wrong;
+}
+
 std::int64_t run_all(rondo::mpi::communicator& comm, const settings& run,
                      std::int64_t resident_at_start) {
   arena place{&comm, &run};
   const system_info system{comm.size(), place.gate.machines(), clock_cost()};
-  std::ostream out{comm.rank() == 0 ? std::cout.rdbuf() : nullptr};
-  std::optional<json_report> json;
+  reports to{std::ostream{comm.rank() == 0 ? std::cout.rdbuf() : nullptr}};
   examples::together(comm, [&] {
-    if (comm.rank() == 0 && !run.json.empty()) json.emplace(system, run);
+    if (comm.rank() == 0 && !run.json.empty()) to.json.emplace(system, run);
   });
 
-  print_preamble(out, system, run);
+  print_preamble(to.out, system, run);
   std::int64_t wrong = 0;
   for (const series& work : run.work) {
-    if (run.scratch) {
-      const footprint result = measure_scratch(place, work, resident_at_start);
-      wrong += result.wrong.value_or(0);
-      print_footprint(out, work, result);
-      if (json) json->add(work, result);
-      continue;
-    }
-    std::vector<row> rows;
-    for (const int length : work.lengths) {
-      const row& result = rows.emplace_back(measure(place, work, length));
-      wrong += result.rondo.wrong.value_or(0);
-      if (rows.size() == 1) print_heading(out, work, result.mpi.has_value());
-      print_row(out, work, result);
-    }
-    print_summary(out, rows);
-    if (json) json->add(work, rows);
+    if (run.subject == measurement::against_mpi) wrong += run_against_mpi(place, work, to);
+    if (run.subject == measurement::agreement) wrong += run_agreement(place, work, to);
+    if (run.subject == measurement::overlap) wrong += run_overlap(place, work, to);
+    if (run.subject != measurement::scratch) continue;
+    const footprint result = measure_scratch(place, work, resident_at_start);
+    wrong += result.wrong.value_or(0);
+    print_footprint(to.out, work, result);
+    if (to.json) to.json->add(work, result);
   }
-  out.flush();
+  to.out.flush();
   examples::together(comm, [&] {
-    if (json) json->save();
+    if (to.json) to.json->save();
   });
   return wrong;
 }
@@ -63,7 +102,8 @@ std::int64_t run_all(rondo::mpi::communicator& comm, const settings& run,
 
 int main(int argc, char** argv) try {
   // At any higher thread level, an MPI may take locks that a plain MPI_Init would not.
-  const rondo::mpi::environment env{argc, argv, MPI_THREAD_SINGLE};
+  const bool threaded = std::count(argv, argv + argc, std::string_view{"--overlap"}) > 0;
+  const rondo::mpi::environment env{argc, argv, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE};
   const std::int64_t resident_at_start = bench::resident_bytes();
   return examples::run_program("rondo-bench", argc, argv, [&](rondo::mpi::communicator& comm) {
     const bench::settings run = bench::read_command_line(comm, argc, argv);

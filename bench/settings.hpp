@@ -1,6 +1,7 @@
 // What one run measures, and how.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ struct series {
   std::string_view reduction_name() const { return reduction ? reduction->name : "none"; }
 };
 
+enum class measurement : std::uint8_t { against_mpi, scratch, agreement, overlap };
+
 struct settings {
   std::vector<series> work;
   std::optional<int> iterations;
@@ -39,7 +42,7 @@ struct settings {
   bool in_place = false;
   bool shared = false;
   bool with_mpi = true;
-  bool scratch = false;
+  measurement subject = measurement::against_mpi;
   rondo::options options;
   std::string json;
   std::string arguments;

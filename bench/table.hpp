@@ -10,6 +10,7 @@
 #include <span>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "result.hpp"
@@ -44,7 +45,7 @@ inline void print_preamble(std::ostream& out, const system_info& system, const s
   out << "# rondo-bench " << run.arguments << "\n# " << system.ranks << " rank(s) on "
       << system.machines << " machine(s), rank 0 on CPUs " << system.first_rank_cpus << " of "
       << system.processor << "\n# " << system.mpi << ", " << system.compiler << '\n';
-  if (run.scratch) return;
+  if (run.subject != measurement::against_mpi) return;
   out << "# Times are the slowest rank's, and the median of " << run.repeats
       << " repeat(s). Both sides' include " << fixed(system.clock_nanoseconds, 0)
       << " ns for the clock.\n# The spread is the range of the repeats. The ratio is MPI's time "
@@ -90,6 +91,35 @@ inline void print_summary(std::ostream& out, std::span<const row> rows) {
   if (!summary || rows.size() < 2) return;
   out << "# geometric mean of the ratios " << fixed(summary->geometric_mean, 2) << ", lowest "
       << fixed(summary->lowest, 2) << '\n';
+}
+
+inline void print_agreement_heading(std::ostream& out, const series& work) {
+  out << "#\n# " << work.what->name << ", " << work.algorithm->name << ", " << work.type_name()
+      << ": agreement on and off. The cost is the median of the repeats', with its standard "
+         "error.\n";
+  print_cells(out, '#', {"size (B)", "on (us)", "off (us)", "cost %", "error %", "#wrong"});
+}
+
+inline void print_row(std::ostream& out, const agreement_cost& result) {
+  const auto [cost, error] = result.cost();
+  print_cells(
+      out, ' ',
+      {std::to_string(result.bytes), time_text(result.on.median()), time_text(result.off.median()),
+       fixed(100 * cost, 1), fixed(100 * error, 1), wrong_text(result.wrong())});
+}
+
+inline void print_row(std::ostream& out, const overlap& result) {
+  out << "#\n# allreduce of " << result.bytes << " B takes " << time_text(result.call.median())
+      << " us alone, with " << result.wrong
+      << " wrong. Started before other work, it is hidden by:\n";
+  for (const auto& [name, work] : {std::pair{"sleep (core free)", &result.sleep},
+                                   {"computation (no core free)", &result.computation}}) {
+    out << "  " << time_text(work->alone.median()) << " us of " << name << ": "
+        << fixed(100 * result.hidden(*work, work->with_thread), 0) << "% with the progress thread ("
+        << time_text(work->with_thread.median()) << " us in all), "
+        << fixed(100 * result.hidden(*work, work->without_thread), 0) << "% without ("
+        << time_text(work->without_thread.median()) << " us)\n";
+  }
 }
 
 inline void print_footprint(std::ostream& out, const series& work, const footprint& result) {

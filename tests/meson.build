@@ -21,7 +21,7 @@ catch_main_dep = declare_dependency(
 )
 
 # Most of a test's compile time goes to the headers, which files in one unit share.
-quick = ['optimization=1', 'unity=on', 'unity_size=10']
+quick = ['optimization=1', 'unity=on', 'unity_size=12']
 
 unit_tests = executable(
   'unit_tests',
@@ -32,9 +32,11 @@ unit_tests = executable(
     'core/float16.cpp',
     'core/kernels.cpp',
     'core/overlap.cpp',
+    'core/variables.cpp',
+    'engine/reports.cpp',
   ),
   dependencies: [catch_main_dep, rondo_dep],
-  override_options: ['unity=on', 'unity_size=7'],
+  override_options: ['unity=on', 'unity_size=9'],
 )
 test('units', unit_tests, args: '~[proof]', suite: 'core', timeout: 300)
 test('proofs', unit_tests, args: '[proof]', suite: 'proofs', timeout: 600)
@@ -45,10 +47,12 @@ collective_tests = static_library(
   files(
     'collective/agreement.cpp',
     'collective/find_counts.cpp',
+    'collective/options.cpp',
     'collective/point_to_point.cpp',
     'collective/reductions.cpp',
     'collective/requests.cpp',
     'collective/shared_buffer.cpp',
+    'collective/soak.cpp',
     'collective/sweep.cpp',
     'collective/values.cpp',
   ),
@@ -135,3 +139,4 @@ add_test_setup('usual', exclude_suites: 'headers', is_default: true)
 
 subdir('examples')
 subdir('bench')
+subdir('jobs')

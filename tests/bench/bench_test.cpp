@@ -222,3 +222,25 @@ TEST_CASE("rondo's wrong values fail the run", "[checking]") {
   check_success(unchecked.job);
   CHECK(occurrences(unchecked.job.out, "N/A") == 1);
 }
+
+TEST_CASE("the cost of agreement follows from its repeats", "[report]") {
+  const json row = report_of(2, "--agreement --sizes 8,64K -n 2 --repeats 3")
+                       .at("series")
+                       .at(0)
+                       .at("agreement")
+                       .at(1);
+  CHECK((row.at("bytes") == 65536 && row.at("wrong") == 0));
+  std::vector<double> costs;
+  for (std::size_t i = 0; i < 3; ++i)
+    costs.push_back(row.at("on_us").at(i).get<double>() / row.at("off_us").at(i).get<double>() - 1);
+  std::ranges::sort(costs);
+  check_near(row.at("cost"), costs[1]);
+}
+
+TEST_CASE("overlap is measured beside a sleep and a computation, with right results", "[report]") {
+  const json row =
+      report_of(2, "--overlap --sizes 1M --repeats 2").at("series").at(0).at("overlap").at(0);
+  CHECK(row.at("wrong") == 0);
+  for (const char* work : {"sleep", "computation"})
+    CHECK(row.at(work).at("with_thread_us").size() == 2);
+}

@@ -147,5 +147,15 @@ TEST_CASE("exchanges that do not pair up are refused on all ranks") {
     test::expect_error<rondo::argument_error>([&] { make(next, odd ? 3 : 4, 4); },
                                               {"rank 1", "overlaps"});
     make(next, 4, 4);
+    const auto make_with = [&](auto incoming) {
+      const rondo::exchange plan{comm,
+                                 {rondo::send_to(next, rondo::view(data.data(), {2, 3})),
+                                  rondo::recv_from((comm.rank() + 2) % 3, incoming)}};
+    };
+    std::array<float, 6> ghosts{};
+    test::expect_error<rondo::mismatch_error>(
+        [&] { make_with(rondo::view(ghosts.data(), {odd ? 3 : 2, odd ? 2 : 3})); },
+        {"rank 1", "type and shape"});
+    make_with(rondo::view(ghosts));
   });
 }

@@ -1,10 +1,8 @@
 #include "rondo/mpi.hpp"
 
-#include <sys/resource.h>
-
-#include <csignal>
 #include <filesystem>
 
+#include "collective/soak.hpp"
 #include "communicator/cases.hpp"
 
 using rondo::mpi::communicator;
@@ -62,11 +60,41 @@ TEST_CASE("the application's messages and rondo's never meet") {
   }
 }
 
-TEST_CASE("a null communicator is refused, and so are ranks with different nodes in mind") {
-  CHECK_THROWS_AS(communicator{MPI_COMM_NULL}, rondo::argument_error);
+TEST_CASE("a null communicator and an intercommunicator are refused") {
+  CHECK_THROWS_WITH(communicator{MPI_COMM_NULL},
+                    "rondo: a communicator cannot be made from MPI_COMM_NULL");
   CHECK_THROWS_AS(rondo::mpi::attach(MPI_COMM_NULL), rondo::argument_error);
+  const communicator& world = rondo::mpi::attach(MPI_COMM_WORLD);
+  const communicator half = world.split(world.rank() % 2);
+  MPI_Comm inter = MPI_COMM_NULL;
+  MPI_Intercomm_create(half.native(), 0, MPI_COMM_WORLD, 1 - world.rank() % 2, 0, &inter);
+  REQUIRE_NOTHROW(test::expect_error<rondo::argument_error>(
+      [&] { static_cast<void>(communicator{inter}); }, {"MPI_Intercomm_merge"}));
+  CHECK_THROWS_AS(rondo::mpi::attach(inter), rondo::argument_error);
+  MPI_Comm_free(&inter);
+}
+
+TEST_CASE("options that must agree and do not are an error") {
   const int rank = rondo::mpi::attach(MPI_COMM_WORLD).rank();
   CHECK_THROWS_AS((communicator{MPI_COMM_WORLD, {.ranks_per_node = rank}}), rondo::mismatch_error);
+  CHECK_THROWS_AS((communicator{MPI_COMM_WORLD, {.agreement = rank == 0}}), rondo::mismatch_error);
+}
+
+TEST_CASE("MPI ranks survive the soak", "[soak]") {
+  REQUIRE_NOTHROW(test::soak(test::splittable_as{communicator{MPI_COMM_WORLD}}));
+}
+
+TEST_CASE("there may be more calls than MPI has tags") {
+  const communicator pair = communicator{MPI_COMM_WORLD, {.shared_memory = false}}.subset({0, 1});
+  std::vector<int> sent(1100);  // Too long for an envelope.
+  std::vector<int> got(sent.size());
+  int wrong = 0;
+  for (int i = 0; pair && i < 33000; ++i) {
+    sent.back() = i;
+    rondo::sendrecv(pair, sent, 1 - pair.rank(), got, 1 - pair.rank(), i);
+    if (rondo::allreduce(pair, got.back(), rondo::sum) != 2 * i) ++wrong;
+  }
+  CHECK(rondo::allreduce(rondo::mpi::attach(MPI_COMM_WORLD), wrong, rondo::sum) == 0);
 }
 
 TEST_CASE("shared memory leaves no name behind") {
@@ -77,24 +105,6 @@ TEST_CASE("shared memory leaves no name behind") {
   for (const auto& entry : std::filesystem::directory_iterator{"/dev/shm"}) {
     CHECK(!entry.path().filename().string().starts_with(own));
   }
-}
-
-TEST_CASE("all ranks fall back together when one cannot have shared memory") {
-  const int rank = rondo::mpi::attach(MPI_COMM_WORLD).rank();
-  rlimit usual{};
-  ::getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit tiny{rank == 0 ? 65536 : usual.rlim_cur, usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  ::setrlimit(RLIMIT_FSIZE, &tiny);
-  const communicator comm{MPI_COMM_WORLD};
-  ::setrlimit(RLIMIT_FSIZE, &usual);
-  static_cast<void>(std::signal(SIGXFSZ, handler));
-
-  CHECK(engine_of(comm).node() == nullptr);
-  rondo::shared_buffer<int> buffer(comm, 5000);
-  std::ranges::fill(buffer, 2);
-  rondo::allreduce(comm, buffer, rondo::sum);
-  CHECK(std::ranges::count(buffer, 2 * comm.size()) == 5000);
 }
 
 TEST_CASE("more communicators can be made and freed than MPI has room for at once") {

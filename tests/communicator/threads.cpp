@@ -1,5 +1,11 @@
-#include <atomic>
+#include <unistd.h>
 
+#include <atomic>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "collective/soak.hpp"
 #include "communicator/cases.hpp"
 #include "rondo/rondo.hpp"
 
@@ -45,6 +51,88 @@ TEST_CASE("run wakes the other ranks, joins them and rethrows the first exceptio
   };
   REQUIRE_THROWS_AS(rondo::threads::run(4, tolerant), std::domain_error);
   CHECK(woken == 3);
+}
+
+TEST_CASE("a timeout names the thread that is late, in every placement") {
+  for (const test::placement where : std::span{test::placements}.first(3)) {
+    std::atomic<int> timed_out = 0;
+    const auto body = [&](communicator& comm) {
+      while (comm.rank() == 3 && timed_out < 4)
+        std::this_thread::sleep_for(std::chrono::milliseconds{5});
+      if (comm.rank() == 3) return;
+      const auto call = [&] { rondo::barrier(comm); };
+      const std::shared_ptr<void> count{nullptr, [&](void* /*nothing*/) { ++timed_out; }};
+      test::expect_error<rondo::timeout_error>(
+          call, {"\"threads\" for rank 3\n  ranks 0-2, 4: barrier at threads.cpp:"});
+      test::expect_error<rondo::timeout_error>(call, {"for rank 3"});
+    };
+    REQUIRE_NOTHROW(rondo::threads::run(
+        5, body, test::options_for(where, {.timeout = std::chrono::seconds{1}})));
+  }
+}
+
+TEST_CASE("on many ranks, the one that returns early is still named") {
+  const auto body = [](communicator& comm) {
+    int value = 0;
+    const communicator twin = comm.split(0);
+    if (comm.rank() == 20) rondo::send(twin, value, 5);
+    if (comm.rank() == 5) rondo::recv(twin, value, 20);
+    rondo::barrier(comm);
+    if (comm.rank() == 20) return;
+    const auto names_it = [](const std::function<void()>& call) {
+      test::expect_error<rondo::transport_error>(call, {"rank 20 has returned early"});
+    };
+    if (comm.rank() == 5) names_it([&] { rondo::recv(twin, value, 20); });
+    names_it([&] { rondo::barrier(comm); });
+  };
+  const auto tolerant = [&](communicator& comm) {
+    try {
+      body(comm);
+    } catch (const rondo::transport_error& failure) {
+      // The news can also come while a rank is still leaving the first barrier.
+      expect(std::string_view{failure.what()}.starts_with("rondo: rank 20 has returned early"));
+    }
+  };
+  REQUIRE_NOTHROW(rondo::threads::run(40, tolerant, {.ranks_per_node = 8}));
+}
+
+TEST_CASE("two threads in one communicator are refused") {
+  const auto body = [](communicator& comm) {
+    std::atomic<bool> refused = false;
+    int value = 0;
+    const std::jthread second{[&] {
+      while (!refused) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{50});
+        try {
+          rondo::barrier(comm);
+        } catch (const rondo::error&) {
+          refused = true;
+        }
+      }
+    }};
+    test::expect_error<rondo::error>([&] { rondo::recv(comm, value, 0); }, {"two threads at once"});
+  };
+  REQUIRE_NOTHROW(rondo::threads::run(1, body));
+}
+
+TEST_CASE("threads survive the soak", "[soak]") {
+  const auto body = [](communicator& comm) { test::soak(test::splittable_as{std::move(comm)}); };
+  REQUIRE_NOTHROW(rondo::threads::run(5, body, {.ranks_per_node = 3}));
+}
+
+TEST_CASE("threads leave a trace") {
+  const auto path =
+      std::filesystem::temp_directory_path() / test::text("rondo-trace-", ::getpid(), ".json");
+  ::setenv("RONDO_TRACE", path.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): no ranks run yet
+  rondo::threads::run(3, [](communicator& comm) { rondo::ibarrier(comm, "gate").wait(); },
+                      {.progress_thread = true});
+  ::unsetenv("RONDO_TRACE");  // NOLINT(concurrency-mt-unsafe)
+  std::ifstream file{path};
+  int starts = 0;
+  for (std::string line; std::getline(file, line);)
+    starts += line.starts_with(R"({"ph":"b","name":"barrier gate")") ? 1 : 0;
+  std::filesystem::remove(path);
+  CHECK(starts == 3);
 }
 
 TEST_CASE("run refuses impossible sizes and options") {

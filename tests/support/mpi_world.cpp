@@ -55,7 +55,7 @@ void test::on_ranks(const std::vector<int>& sizes,
 }
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): that fails the test
-  const rondo::mpi::environment env{argc, argv};
+  const rondo::mpi::environment env{argc, argv, MPI_THREAD_MULTIPLE};
   const auto& world = rondo::mpi::attach(MPI_COMM_WORLD);
   if (world.size() != test::setting("TEST_RANKS", world.size()) ||
       world.local_size() > test::setting("TEST_WIDEST_NODE", world.size())) {

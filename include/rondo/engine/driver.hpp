@@ -159,6 +159,8 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     if (!lock || (is_idle() && !stalled && !crowded_)) return;
     nudge();
     guarded([&] { return answer_roll_calls(stalled); });
+    // A verdict may have come just ahead of the news that this communicator has failed.
+    if (failure_) pin_notes();
   }
 
   outcome work_in_background() noexcept override {

@@ -73,7 +73,7 @@ class lookout : public roster, public rank_state::member {
   [[gnu::cold]] bool answer_roll_calls(const stalled_wait* stalled) {
     const auto [collective, number] = running();
     if (!stalled && !collective) return false;
-    for (std::string& bytes : std::exchange(notes(), {})) {
+    for (const std::string& bytes : notes()) {
       const note::heading heard = note::decode(bytes).head;
       const auto asker = std::ranges::find(identities(), heard.from);
       if (heard.kind == note::purpose::query && asker != identities().end()) {
@@ -83,9 +83,14 @@ class lookout : public roster, public rank_state::member {
         tell(static_cast<int>(asker - identities().begin()), envelope::purpose::note,
              answer.encode());
       }
-      home()->notes().pin(std::move(bytes));
     }
+    pin_notes();
     return false;
+  }
+
+  void pin_notes() {
+    for (std::string& bytes : notes()) home()->notes().pin(std::move(bytes));
+    notes().clear();
   }
 
   /// One of so many ranks from `first` on whose process has ended, or `no_rank`.

@@ -44,11 +44,15 @@ class stall_report {
   stall_report& operator=(const stall_report&) = delete;
   ~stall_report() = default;
 
-  /// A mark for each identity that waits for the same ranks, and so has nothing to add.
-  std::vector<char> covered() const {
+  /// A mark for each identity that waits for the same ranks, and so has nothing to add. Those that
+  /// wait on the same communicator are left out if they `will_hear` in another way.
+  std::vector<char> covered(bool will_hear) const {
     std::vector<char> marks(ranks_.size());
     for (std::size_t i = 0; i < marks.size(); ++i) {
-      marks[i] = static_cast<char>(ranks_[i].involved && ranks_[i].wait && ranks_[i].wait != &own_);
+      const entry& each = ranks_[i];
+      marks[i] =
+          static_cast<char>(each.involved && each.wait &&
+                            !(will_hear && each.rank >= 0 && each.wait->title == own_.title));
     }
     return marks;
   }

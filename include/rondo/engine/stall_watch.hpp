@@ -119,15 +119,11 @@ class stall_watch {
   }
 
   void decide(const stalled_wait& wait) {
-    const predicament own = wait.describe();
-    const stall_report report{*home_, own, answers_, unasked_};
+    const stall_report report{*home_, wait.describe(), answers_, unasked_};
     note verdict = draft(note::purpose::verdict);
     verdict.wait.call = text("waited ", seconds_text(limit()), " ", report.words());
-    std::vector<char> covered = report.covered();
-    for (const int member : own.members) {
-      // These will hear that their communicator has failed.
-      if (is_final_ && entered_ && to_size(member) < covered.size()) covered[to_size(member)] = 0;
-    }
+    // A timeout fails the communicator, which tells its ranks.
+    std::vector<char> covered = report.covered(is_final_ && entered_);
     home_->circulate(verdict, covered, entered_);
     if (is_final_) throw timeout_error{verdict.wait.call};
     warn(verdict.wait.call);

@@ -108,6 +108,8 @@ class mpi_link : public host_memory {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
+    // On a communicator of one rank, MPICH skips the progress that the application's sends rely on.
+    if (size_ == 1) MPI_Iprobe(0, last_tag, MPI_COMM_WORLD, &found, &status);
     check_mpi(MPI_Improbe(MPI_ANY_SOURCE, envelope_tag, comm(), &found, &message, &status),
               "MPI_Improbe");
     if (found == 0) return std::nullopt;

@@ -1,0 +1,61 @@
+# These tests start real jobs, with the same helpers as the examples' tests.
+openmp = dependency('openmp', required: get_option('tests'))
+if not examples_found or not openmp.found()
+  subdir_done()
+endif
+
+scenario = executable(
+  'scenario',
+  'failure_scenarios.cpp',
+  'guest_scenarios.cpp',
+  'record_scenarios.cpp',
+  'scenario_main.cpp',
+  'size_scenarios.cpp',
+  'stall_scenarios.cpp',
+  include_directories: '..',
+  dependencies: [rondo_mpi_dep, openmp, dependency('dl')],
+  override_options: quick,
+)
+
+first_library = shared_module(
+  'first',
+  'library.cpp',
+  dependencies: rondo_mpi_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: 'optimization=0',
+)
+second_library = shared_module(
+  'second',
+  objects: first_library.extract_all_objects(recursive: false),
+  dependencies: rondo_mpi_dep,
+)
+
+jobs_test = executable(
+  'jobs_test',
+  'failure_test.cpp',
+  'guest_test.cpp',
+  'record_test.cpp',
+  'stall_test.cpp',
+  cpp_args: [
+    '-DLAUNCH_PATH="@0@"'.format(launch.full_path()),
+    '-DOWN_LAUNCHER="@0@"'.format(mpi['launcher']),
+    '-DSCENARIO_PATH="@0@"'.format(scenario.full_path()),
+    '-DFIRST_LIBRARY_PATH="@0@"'.format(first_library.full_path()),
+    '-DSECOND_LIBRARY_PATH="@0@"'.format(second_library.full_path()),
+  ],
+  dependencies: [catch_dep, catch_main_dep, examples_dep],
+  override_options: ['optimization=0', 'unity=on', 'unity_size=10'],
+)
+
+# A rank that other tests keep from its core would look late, so these run alone.
+foreach part : ['stalls', 'failures', 'guest', 'variables', 'records', 'sizes']
+  test(
+    part,
+    jobs_test,
+    args: f'[@part@]',
+    depends: [scenario, first_library, second_library],
+    suite: 'jobs',
+    timeout: 600,
+    is_parallel: false,
+  )
+endforeach
