@@ -34,7 +34,8 @@ class ballot_box {
     rider_ = rider;
     hash_ = own.hash;
     std::byte* memory = papers_.reserve(2 * size_of<ballot>);
-    auto* paper = new (memory) ballot{.choice = own};
+    auto* paper = new (memory) ballot;
+    paper->choice = own;
     if (rider && has_input(rider->kind, rank, rider->root)) {
       const place from = rider->input.at(0);
       bench_.reduce(rider->reduction, payload_of(*paper), {&from, 1}, rider->longest, 1);
@@ -70,7 +71,8 @@ class ballot_box {
   struct ballot {
     vote choice;
     bool loaded = false;
-    alignas(32) std::array<std::byte, payload_bytes> payload{};  ///< Only the part in use is sent.
+    alignas(32)
+        std::array<std::byte, payload_bytes> payload;  ///< Only the part in use is sent or copied.
   };
 
   static_assert(size_of<ballot> == ballot_bytes);
@@ -89,14 +91,21 @@ class ballot_box {
     const auto& self = *static_cast<const ballot_box*>(state);
     const auto& first = *reinterpret_cast<const ballot*>(left);
     const auto& second = *reinterpret_cast<const ballot*>(right);
-    ballot merged = first.loaded ? first : second;
-    merged.choice = first.choice;
-    merged.choice.count(second.choice);
-    if (first.loaded && second.loaded && self.rider_ && merged.choice.hash == self.hash_) {
-      host_memory::combine(self.rider_->reduction, merged.payload.data(), first.payload.data(),
-                           second.payload.data(), self.rider_->longest);
+    auto& merged = *reinterpret_cast<ballot*>(to);  // It may be either of them.
+    vote choice = first.choice;
+    choice.count(second.choice);
+    if (self.rider_ && choice.hash == self.hash_) {
+      const reducer& reduction = self.rider_->reduction;
+      if (first.loaded && second.loaded) {
+        host_memory::combine(reduction, merged.payload.data(), first.payload.data(),
+                             second.payload.data(), self.rider_->longest);
+      } else {
+        copy_bytes(merged.payload.data(), (first.loaded ? first : second).payload.data(),
+                   self.rider_->longest * reduction.partial_size);
+      }
     }
-    new (to) ballot{merged};
+    merged.loaded = first.loaded || second.loaded;
+    merged.choice = choice;
   }
 
   host_memory memory_;

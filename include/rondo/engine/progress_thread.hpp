@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -50,17 +49,20 @@ class progress_thread {
     }
   }
 
-  /// The thread may share a core with the computation, so a wait soon turns from spinning to naps.
+  /// The thread may share a core with the computation, so a wait turns from spinning to naps. It
+  /// spins for longer than a nap lasts, or two ranks' threads would take turns to sleep through
+  /// each step.
   void drain() {
-    constexpr int eager_turns = 64;
-    for (int idle = 0; !stopping_;) {
+    using namespace std::chrono_literals;
+    auto last_move = std::chrono::steady_clock::now();
+    while (!stopping_) {
       const outcome result = source_->take_turn();
       if (result == outcome::finished) return;
-      idle = result == outcome::moved ? 0 : std::min(idle + 1, eager_turns);
-      if (idle == eager_turns) {
-        std::this_thread::sleep_for(std::chrono::microseconds{50});
-      } else if (idle > 0) {
-        std::this_thread::yield();
+      const auto now = std::chrono::steady_clock::now();
+      if (result == outcome::moved) {
+        last_move = now;
+      } else {
+        now - last_move < 300us ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
       }
     }
   }
