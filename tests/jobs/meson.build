@@ -1,8 +1,10 @@
 # These tests start real jobs, with the same helpers as the examples' tests.
-openmp = dependency('openmp', required: get_option('tests'))
-if not examples_found or not openmp.found()
+if not examples_found
   subdir_done()
 endif
+
+# Meson 1.0's own dependency does not know Clang 19's OpenMP.
+openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 
 scenario = executable(
   'scenario',
