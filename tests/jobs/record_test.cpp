@@ -25,7 +25,8 @@ std::vector<json> named(const json& events, const std::string& name, int rank) {
   return found;
 }
 
-/// Perfetto drops a slice that starts inside another on its track, and ends outside it.
+/// Perfetto drops a slice that starts before time zero, or inside another on its track and ends
+/// outside it.
 void check_nesting(const json& events) {
   std::map<std::string, std::vector<std::pair<long long, long long>>> slices;
   std::map<std::string, int> open;
@@ -34,6 +35,7 @@ void check_nesting(const json& events) {
       return std::llround(1000 * each.at(field).get<double>());
     };
     const std::string process = each.at("pid").dump();
+    REQUIRE(each.value("ts", 0.0) >= 0);
     if (each.at("ph") == "X") {
       slices[process + each.at("tid").dump()].emplace_back(nanoseconds("ts"), -nanoseconds("dur"));
     } else if (each.at("ph") != "M") {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <limits>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -28,28 +29,30 @@ class mpi_reports final : parcel_taker {
     const std::vector<int>& identities = made.identities();
     const auto lowest = static_cast<int>(std::ranges::min_element(identities) - identities.begin());
     const bool joins = made.rank() != lowest && !has_joined_.exchange(true);
-    const std::vector<char> joining = collect(made, joins ? 'y' : 'n', "a new communicator", where);
-    if (std::ranges::count(joining, 'y') == 0) return;
+    const std::vector<applicant> all = collect(
+        made, applicant{origin(*made.home()->recording()), joins}, "a new communicator", where);
+    if (std::ranges::none_of(all, &applicant::joins)) return;
 
     mpi_handle line = duplicate(comm, made.settings(), where);
     const std::scoped_lock lock{mutex_};
     if (joins) parent_ = {line.get(), lowest};
     for (int rank = 0; rank < made.size() && made.rank() == lowest; ++rank) {
-      if (joining[to_size(rank)] == 'y') children_.push_back({line.get(), rank});
+      if (all[to_size(rank)].joins) children_.push_back({line.get(), rank});
+      origin_ = std::min(origin_, all[to_size(rank)].origin);
     }
     lines_.push_back(std::move(line));
   }
 
   /// A parent calls on one child at a time, with the timeline's origin, so no rank is flooded.
   [[gnu::cold]] void deliver(const recorder& own) {
-    index origin = own.origin();
+    index start = origin(own);
     if (parent_.comm == MPI_COMM_NULL) {
       run_report report{own};
-      gather(own, origin, report);
+      gather(own, start, report);
       report.finish();
     } else {
-      receive(parent_).copy(reinterpret_cast<char*>(&origin), sizeof origin);
-      gather(own, origin, *this);
+      receive(parent_).copy(reinterpret_cast<char*>(&start), sizeof start);
+      gather(own, start, *this);
       take({});
     }
     lines_.clear();
@@ -60,6 +63,17 @@ class mpi_reports final : parcel_taker {
     MPI_Comm comm = MPI_COMM_NULL;
     int rank = 0;
   };
+
+  struct applicant {
+    index origin;
+    bool joins;
+  };
+
+  /// Perfetto drops what comes before time zero, so the timeline starts with the earliest rank.
+  index origin(const recorder& own) {
+    const std::scoped_lock lock{mutex_};
+    return std::min(origin_, own.origin());
+  }
 
   static void send(const contact& to, std::string_view bytes) {
     check_mpi(MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to.rank, 0, to.comm),
@@ -82,10 +96,10 @@ class mpi_reports final : parcel_taker {
   }
 
   /// An empty parcel ends a child's turn.
-  void gather(const recorder& own, index origin, parcel_taker& taker) const {
-    send_parcels(own, origin, taker);
+  void gather(const recorder& own, index start, parcel_taker& taker) const {
+    send_parcels(own, start, taker);
     for (const contact& child : children_) {
-      send(child, {reinterpret_cast<const char*>(&origin), sizeof origin});
+      send(child, {reinterpret_cast<const char*>(&start), sizeof start});
       for (std::string parcel; !(parcel = receive(child)).empty();) taker.take(parcel);
     }
   }
@@ -94,6 +108,7 @@ class mpi_reports final : parcel_taker {
 
   std::atomic<bool> has_joined_{false};
   std::mutex mutex_;
+  index origin_ = std::numeric_limits<index>::max();
   contact parent_;
   std::vector<contact> children_;
   std::vector<mpi_handle> lines_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <exception>
 #include <memory>
@@ -51,12 +52,14 @@ class first_exception {
 
 /// Writes the trace and the statistics of a run that has ended, if they were asked for.
 [[gnu::cold]] inline void report_threads(const std::vector<std::shared_ptr<rank_state>>& homes) {
-  const recorder* first = homes.front() ? homes.front()->recording() : nullptr;
-  if (!first) return;
-  run_report report{*first};
+  std::vector<const recorder*> records;
   for (const auto& home : homes) {
-    if (home && home->recording()) send_parcels(*home->recording(), first->origin(), report);
+    if (home && home->recording()) records.push_back(home->recording());
   }
+  if (records.empty()) return;
+  const index origin = (*std::ranges::min_element(records, {}, &recorder::origin))->origin();
+  run_report report{*records.front()};
+  for (const recorder* each : records) send_parcels(*each, origin, report);
   report.finish();
 }
 
