@@ -75,8 +75,6 @@ TEST_CASE("on many ranks, the one that returns early is still named") {
   const auto body = [](communicator& comm) {
     int value = 0;
     const communicator twin = comm.split(0);
-    if (comm.rank() == 20) rondo::send(twin, value, 5);
-    if (comm.rank() == 5) rondo::recv(twin, value, 20);
     rondo::barrier(comm);
     if (comm.rank() == 20) return;
     const auto names_it = [](const std::function<void()>& call) {

@@ -34,6 +34,7 @@ TEST_CASE("a variable overrides its option, unless it is empty") {
   CHECK(!with("RONDO_SHARED_MEMORY", "false").settings.shared_memory);
   CHECK(with("RONDO_PROGRESS_THREAD", "1").settings.progress_thread);
   CHECK(with("RONDO_RANKS_PER_NODE", "12").settings.ranks_per_node == 12);
+  CHECK(with("RONDO_TRACE", "off").trace.empty());
   CHECK(with("RONDO_TRACE", "a=b c.json").trace == "a=b c.json");
 }
 

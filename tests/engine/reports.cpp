@@ -63,7 +63,7 @@ TEST_CASE("a disagreement among 1,000 ranks takes a few lines") {
 
 TEST_CASE("a stall among 1,000 ranks takes a few lines") {
   CHECK(stall_on([](int rank) {
-          return detail::predicament{"world", rank == 517 ? "" : "barrier", {rank ^ 1}, 9};
+          return detail::predicament{"world", rank == 517 ? "" : "barrier", {rank ^ 1}, 9, true};
         }) ==
         "on world for rank 517\n"
         "  ranks 0-516, 518-999: barrier\n"

@@ -39,10 +39,11 @@ const whole throws_before_finalize{"throws_before_finalize", [](const arguments&
                                      const communicator comm{MPI_COMM_WORLD};
                                      try {
                                        work_until_rank_1_throws(comm);
-                                     } catch (...) {
-                                       MPI_Finalize();
-                                       throw;
+                                     } catch (const std::exception& failure) {
+                                       say(text("caught: ", failure.what()));
                                      }
+                                     MPI_Finalize();
+                                     throw std::runtime_error{"the run has failed"};
                                    }};
 
 /// The argument is what the others are doing when rank 1 returns.
@@ -114,6 +115,55 @@ const on_world interrupted{
               "a buffer was written after the error");
       say("untouched");
     }};
+
+/// Rank 1 has posted a receive and gone off to compute, when rank 0's send is interrupted. Rank 0
+/// then frees its buffer, which rank 1 must not read.
+const on_world freed{"freed", [](communicator& comm, const arguments& /*given*/) {
+                       report([&] {
+                         std::vector<int> data(std::size_t{16} << 20U, comm.rank());
+                         add_up(comm);
+                         if (comm.rank() == 0) return rondo::send(comm, data, 1);
+                         nap(comm.rank() == 1 ? 0.1 : 0.4);
+                         rondo::request started = rondo::irecv(comm, data, 0);
+                         for (int turn = 0; turn < 3 && comm.rank() == 1; ++turn) started.test();
+                         if (comm.rank() == 2) return;
+                         nap(1);
+                         started.wait();
+                       });
+                       MPI_Barrier(MPI_COMM_WORLD);
+                       say("survived");
+                     }};
+
+/// Rank 1 has failed and is in a call of the application's, with rank 0's send to it never
+/// received.
+const on_world never_received{"never_received", [](communicator& comm, const arguments& /*given*/) {
+                                std::vector<int> data(std::size_t{1} << 20U);
+                                add_up(comm);
+                                report([&] {
+                                  if (comm.rank() == 0) return rondo::send(comm, data, 1);
+                                  nap(0.1);
+                                  static_cast<void>(rondo::irecv(comm, data, 0, rondo::tag{9}));
+                                });
+                                MPI_Barrier(MPI_COMM_WORLD);
+                                say("survived");
+                              }};
+
+/// Rank 1 returns, while rank 0 looks for its message in the way that the argument says.
+const on_world polled{"polled", [](communicator& comm, const arguments& given) {
+                        const communicator twin = comm.split(0);
+                        std::array<int, 2> values{};
+                        add_up(comm);
+                        if (comm.rank() == 1) return;
+                        report([&] {
+                          if (comm.rank() == 2) return void(rondo::recv(comm, values[0], 0));
+                          std::array requests{rondo::irecv(given.at(0) == "wait_any" ? twin : comm,
+                                                           values[0], rondo::any_source),
+                                              rondo::irecv(comm, values[1], 1)};
+                          if (given.at(0) == "wait_any") rondo::wait_any(requests);
+                          while (!requests[0].test() && !requests[1].test())
+                            nap(given.at(0) == "slowly" ? 1.05 : 0);
+                        });
+                      }};
 
 /// The job is killed while it does little else than set up shared memory.
 const on_world killed_while_sharing{

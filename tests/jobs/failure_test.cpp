@@ -64,6 +64,23 @@ TEST_CASE("a failure in the middle of a message leaves the buffers alone", "[fai
   CHECK(job.count("untouched") == 3);
 }
 
+TEST_CASE("an interrupted send holds its buffer until the receiver is done with it", "[failures]") {
+  for (const auto& [ranks, scenario] : {std::pair{3, "freed"}, {2, "never_received"}}) {
+    const ending job = start(ranks, "", scenario);
+    CAPTURE(scenario, job.printed);
+    CHECK(job.count("dropped the unfinished request") >= 1);
+    CHECK(job.count("survived") == ranks);
+  }
+}
+
+TEST_CASE("a rank that returns early is noticed however its message is looked for", "[failures]") {
+  for (const std::string how : {"beside_a_listener", "slowly", "wait_any"}) {
+    const ending job = start(3, "", "polled " + how);
+    CAPTURE(how, job.printed);
+    CHECK(job.count("rank 1 has returned early") == 2);
+  }
+}
+
 TEST_CASE("a request that is unfinished at MPI_Finalize is named", "[failures]") {
   const ending job = start(2, "", "unfinished_at_finalize");
   CAPTURE(job.printed);

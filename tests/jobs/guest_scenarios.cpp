@@ -167,13 +167,23 @@ const on_world funneled{
 #pragma omp master
         add_up(comm);
       }
+      // A refusal must leave these as they are.
+      int word = comm.rank() + 5;
+      auto tell = rondo::persistent_broadcast(comm, word, 0);
+      if (comm.rank() == 0) nap(0.1);
+      tell.start();
+      auto sum = rondo::iallreduce(comm, total, rondo::sum);
       std::thread{[&] {
+        report([&] { tell.wait(); });
+        report([&] { sum.test(); });
+        report([&] { static_cast<void>(sum.wait()); });
         report([&] { add_up(comm); });
         report([] { rondo::progress(); });
         report([] { static_cast<void>(communicator{MPI_COMM_WORLD}); });
       }}.join();
       report([] { static_cast<void>(communicator{MPI_COMM_WORLD, {.progress_thread = true}}); });
-      say(text("sum ", rondo::allreduce(comm, total, rondo::sum)));
+      tell.wait();
+      say(text("sum ", sum.wait(), ", word ", word));
     },
     MPI_THREAD_FUNNELED};
 
@@ -202,8 +212,9 @@ const whole libraries{
         return reinterpret_cast<long (*)()>(
             ::dlsym(loaded.at(static_cast<std::size_t>(which)), name))();
       };
-      require(call(0, "attached") == call(1, "attached"), "each library has attached its own");
       call(0, "start");
+      const long attached = call(1, "attached");
+      require(call(0, "attached") == attached, "each library has attached its own");
       call(1, "start");
       const long first = call(rank % 2, "finish");
       say(text("sums ", first, " and ", call(1 - rank % 2, "finish")));

@@ -37,9 +37,9 @@ TEST_CASE("OpenMP threads use separate communicators at once", "[guest]") {
 }
 
 TEST_CASE("threads are refused where MPI's thread level is too low", "[guest]") {
-  const ending funneled = succeeds(2, "", "funneled", "sum 4");
+  const ending funneled = succeeds(2, "", "funneled", "sum 4, word 5");
   CAPTURE(funneled.printed);
-  CHECK(funneled.count("a thread other than the main one, which MPI's thread level") == 6);
+  CHECK(funneled.count("a thread other than the main one, which MPI's thread level") == 12);
   CHECK(funneled.count("a progress thread needs MPI_THREAD_MULTIPLE") == 2);
 
   const ending serialized = start(2, "", "serialized");
@@ -50,7 +50,8 @@ TEST_CASE("threads are refused where MPI's thread level is too low", "[guest]") 
 
 TEST_CASE("two shared libraries share rondo's state, and may be unloaded", "[guest]") {
   const ending job =
-      succeeds(2, "", "libraries " + quoted(FIRST_LIBRARY_PATH) + ' ' + quoted(SECOND_LIBRARY_PATH),
+      succeeds(2, "RONDO_TRACE=t.json",
+               "libraries " + quoted(FIRST_LIBRARY_PATH) + ' ' + quoted(SECOND_LIBRARY_PATH),
                "sums 2 and 2");
   CHECK(job.count("mismatch_error") == 2);
 }

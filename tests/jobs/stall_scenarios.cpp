@@ -59,6 +59,45 @@ const on_world deadlock{
       report([&] { comm.rank() == 1 ? void(rondo::recv(comm, token, 0)) : rondo::barrier(comm); });
     }};
 
+/// Rank 1 keeps a barrier on the move while it computes, and rank 0 needs its message first.
+const on_world computing{"computing", [](communicator& comm, const arguments& /*given*/) {
+                           int token = 0;
+                           if (comm.rank() == 0) rondo::recv(comm, token, 1);
+                           rondo::request started = rondo::ibarrier(comm);
+                           for (int step = 0; step < 120 && comm.rank() == 1; ++step) {
+                             nap(0.01);
+                             rondo::progress();
+                           }
+                           if (comm.rank() == 1) rondo::send(comm, token, 0);
+                           started.wait();
+                         }};
+
+/// One of the requests of wait_any stands still, while the other moves for longer than the timeout.
+const on_world one_moves{
+    "one_moves", [](communicator& comm, const arguments& /*given*/) {
+      const communicator twin = comm.split(0);
+      std::vector<int> data(std::size_t{1} << 20U, 1);
+      const auto slow_sum = [calls = std::make_shared<int>()](int left, int right) {
+        if (++*calls % 5000 == 0) nap(0.012);
+        return left + right;
+      };
+      int token = 0;
+      std::array requests{comm.rank() == 0 ? rondo::irecv(comm, token, 1) : rondo::request{},
+                          rondo::iallreduce(twin, data, slow_sum)};
+      rondo::wait_any(requests);
+      if (comm.rank() == 1) rondo::send(comm, token, 0);
+      rondo::wait_all(requests);
+    }};
+
+const whole late_to_start{"late_to_start", [](const arguments& /*given*/) {
+                            const rondo::mpi::environment env;
+                            int rank = 0;
+                            MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+                            if (rank == 1) nap(1);
+                            report([] { add_up(communicator{MPI_COMM_WORLD}); });
+                            MPI_Barrier(MPI_COMM_WORLD);
+                          }};
+
 const on_world late_to_construct{"late_to_construct",
                                  [](communicator& comm, const arguments& /*given*/) {
                                    if (comm.rank() == 2) nap(1.5);

@@ -73,3 +73,23 @@ TEST_CASE("a rank that is late to make a second communicator is named", "[stalls
   CHECK(job.count("warning") == 1);
   CHECK(job.count("for rank 2\n  ranks 0-1: making the communicator at stall_scenarios.cpp:") == 1);
 }
+
+TEST_CASE("a timeout while the first communicator is made leaves no rank hanging", "[stalls]") {
+  const ending job = start(2, "RONDO_TIMEOUT=0.5", "late_to_start");
+  CAPTURE(job.printed);
+  CHECK(job.status == 0);
+  CHECK(job.count("\"world\" for rank 1\n") == 1);
+  CHECK(job.count("timeout_error") == 2);
+}
+
+TEST_CASE("a rank that computes with a request open is late, not deadlocked", "[stalls]") {
+  const ending job = start(2, "RONDO_WARN_AFTER=0.6", "computing");
+  CAPTURE(job.printed);
+  CHECK(job.count("\"world\" for rank 1\n") == 1);
+}
+
+TEST_CASE("wait_any does not time out while one of its requests moves", "[stalls]") {
+  const ending job = start(2, "RONDO_TIMEOUT=0.8", "one_moves");
+  CAPTURE(job.printed);
+  CHECK((job.status == 0 && job.printed.empty()));
+}

@@ -3,11 +3,13 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <optional>
 #include <ranges>
 #include <thread>
 #include <type_traits>
+#include <utility>
 
 #include "rondo/engine/request.hpp"
 
@@ -43,6 +45,13 @@ class any_waitable {
   bool (*test_)(void*);
 };
 
+template <waitable_range Range>
+void restart_watches(Range& calls) {
+  for (auto& call : calls) {
+    if (const job_handle* job = job_of(call)) job->engine().restart_watch();
+  }
+}
+
 }  // namespace detail
 
 /// Waits for every request, `pending` or `persistent` call in a range, on any communicators. Their
@@ -54,7 +63,10 @@ void wait_all(Range&& calls) {
   for (auto& call : calls) {
     const detail::job_handle* job = job_of(call);
     if (!job) continue;
-    job->engine().wait(**job, false);
+    {
+      const auto inside = job->enter();
+      job->engine().wait(**job);
+    }
     try {
       call.test();
     } catch (const mismatch_error&) {
@@ -79,20 +91,31 @@ void wait_all(Calls&&... calls) {
 /// nothing.
 template <detail::waitable_range Range>
 std::optional<std::size_t> wait_any(Range&& calls) {
-  for (bool began = false;; began = true) {
-    const detail::job_handle* unfinished = nullptr;
+  // Each sweep watches the next call in turn. A move of any of them starts every stall's clock
+  // again.
+  std::optional<std::uint64_t> last_moves;
+  for (std::size_t sweep = 0, count = 1;; ++sweep) {
+    const std::size_t turn = sweep % std::exchange(count, 0);
+    const detail::job_handle* watched = nullptr;
+    std::uint64_t moves = 0;
     std::size_t position = 0;
     for (auto& call : calls) {
-      const detail::job_handle* job = job_of(call);
-      if (job && job->engine().has_ended(**job) && call.test()) return position;
-      if (job && unfinished && job->engine().home() != unfinished->engine().home())
-        job->engine().help(nullptr);
-      if (!unfinished) unfinished = job;
+      if (const detail::job_handle* job = job_of(call)) {
+        const auto [ended, own_moves] = job->engine().look_at(**job);
+        if (ended && call.test()) return position;
+        moves += own_moves;
+        if (count++ == turn) watched = job;
+      }
       ++position;
     }
-    if (!unfinished) return std::nullopt;
-    began ? std::this_thread::yield() : unfinished->engine().begin_wait();
-    unfinished->engine().poll(**unfinished);
+    if (!watched) return std::nullopt;
+    if (std::exchange(last_moves, moves) == moves) {
+      std::this_thread::yield();
+    } else {
+      detail::restart_watches(calls);
+    }
+    const auto inside = watched->enter();
+    watched->engine().poll(**watched);
   }
 }
 

@@ -70,6 +70,9 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
         borrowed_native_{comm} {
     auto& made = engine_of(*this);
     const detail::driver::entry inside{made, where};
+    // Finding the machines blocks in MPI, where no stall would be seen, so all must have come
+    // first.
+    detail::convene(made, "a new communicator", where);
     detail::settle(made, detail::find_machine(made.link().comm()), detail::posix_sharing, where);
     detail::mpi_process::get().reports().enrol(made, made.link().comm(), where);
   }
@@ -115,6 +118,7 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
   static std::shared_ptr<engine_type> make_engine(MPI_Comm comm, options settings,
                                                   const label& where) {
     const detail::mpi_process::entry inside{where};
+    detail::stay_loaded();
     detail::check_usable(comm);
     if (settings.name.empty()) settings.name = detail::name_of(comm);
     detail::mpi_link link{detail::duplicate(comm, settings, where)};
@@ -135,6 +139,7 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
   const detail::mpi_process::entry inside{where};
   detail::check_usable(comm);
   static const int key = [] {
+    detail::stay_loaded();
     const auto release = [](MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) {
       delete static_cast<communicator*>(value);
       return MPI_SUCCESS;

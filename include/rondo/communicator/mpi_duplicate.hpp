@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <cstdint>
 #include <memory>
 #include <numeric>
 #include <string>
@@ -45,7 +46,11 @@ struct duplication_wait final : stalled_wait {
     std::uint64_t meeting = 0;
     for (const int member : members) meeting = mix(meeting, member);
     return {text("communicator ", in_quotes(settings->name)),
-            text("making the communicator", label_text(*where)), members, meeting | 1U, members};
+            text("making the communicator", label_text(*where)),
+            members,
+            meeting | 1U,
+            true,
+            members};
   }
 
   MPI_Comm comm;

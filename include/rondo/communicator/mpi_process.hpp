@@ -17,6 +17,14 @@
 
 namespace rondo::detail {
 
+/// For code that MPI will call back, or that a communicator needs until `MPI_Finalize`. A shared
+/// library is not unloaded while it has a thread-local object to destroy, and each has its own copy
+/// of this.
+[[gnu::visibility("hidden")]] inline void stay_loaded() {
+  static thread_local std::string anchor;
+  anchor.clear();
+}
+
 class mpi_process {
  public:
   /// Exported, so that shared libraries that hide their symbols still find one. It is never
@@ -65,10 +73,7 @@ class mpi_process {
               "MPI_Comm_create_keyval");
     check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, this), "MPI_Comm_set_attr");
     check_mpi(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
-    // MPI will call back into this code. A library with a thread-local object to destroy stays
-    // loaded.
-    static thread_local std::string anchor;
-    anchor.clear();
+    stay_loaded();
   }
 
   static threading threads_allowed() {
@@ -92,7 +97,7 @@ class mpi_process {
   static int finalize(MPI_Comm /*comm*/, int /*key*/, void* self, void* /*state*/) noexcept {
     try {
       process_rank()->close_all("MPI_Finalize has been called");
-      poll_until([] { return mpi_retirement::of_process().tend(); });
+      mpi_retirement::of_process().finish();
       if (const recorder* own = process_rank()->recording()) {
         static_cast<mpi_process*>(self)->reports_.deliver(*own);
       }

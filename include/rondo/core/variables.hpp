@@ -72,7 +72,7 @@ inline std::string_view read_value(std::string_view value, std::chrono::duration
                      number.rfind('.') == point && number.size() <= 18;
   double digits = 0;
   double divisor = 1;
-  for (std::size_t i = 0; i < number.size() && valid; ++i) {
+  for (std::size_t i = 0; i < number.size(); ++i) {
     if (i != point) digits = digits * 10 + (number[i] - '0');
     if (i > point) divisor *= 10;
   }
@@ -108,8 +108,10 @@ inline constexpr auto known_variables = std::to_array<variable>({
     {"RONDO_PROGRESS_THREAD", read_option<&options::progress_thread>},
     {"RONDO_TRACE",
      [](std::string_view value, variables& into) -> std::string_view {
-       if (value == "0" || value == "1") return "the name of a file, such as trace.json";
-       into.trace = value;
+       bool is_on = false;
+       const bool is_switch = read_value(value, is_on).empty();
+       if (is_on) return "the name of a file, such as trace.json";
+       into.trace = is_switch ? "" : value;
        return {};
      }},
     {"RONDO_TRACE_CALLS", read_own<&variables::trace_calls>},

@@ -90,12 +90,6 @@ class collective_runner {
   /// Whether the ranks have yet to meet, and only a roll call can tell which are missing.
   bool is_gathering() const { return phase_ == phase::voting && placement_ != placement::one_node; }
 
-  /// Whether this rank may be reading a peer's own buffer through the transport.
-  bool takes_streams() const {
-    return phase_ == phase::moving && active_ != stepper::node &&
-           subject_->work.longest * subject_->work.reduction.partial_size * everyone_.size > 1024;
-  }
-
   /// How the data travels.
   std::string_view algorithm() const {
     if (route_.plan && !riding_) return route_.plan->name;

@@ -32,7 +32,7 @@ class courier {
   int own_stream() const { return own_stream_; }
   int peer() const { return peer_; }
   bool is_unmatched() const { return unmatched_; }
-  /// Whether it reads pieces that may lie in the sender's own buffer.
+  /// Whether it is a receive whose sender has begun, and so cannot have left.
   bool takes_stream() const { return !item_->sending && stream_ != 0; }
 
   void begin(job& owner, const message& item) {
@@ -152,8 +152,13 @@ class courier {
     const index bytes = in_flight_ * element_size_;
     std::byte* memory = is_direct() ? item_->data.at(moved_) : staged_.reserve(bytes);
     if (item_->sending && !is_direct()) link_->pack(memory, item_->data, moved_, in_flight_);
-    const transfer item{item_->sending ? direction::synchronous_send : direction::recv, memory,
-                        bytes, peer_, stream_};
+    const transfer item{item_->sending ? direction::synchronous_send : direction::recv,
+                        memory,
+                        bytes,
+                        peer_,
+                        stream_,
+                        false,
+                        is_direct()};
     link_->start(data_round_, {&item, 1});
   }
 

@@ -115,43 +115,38 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     return true;
   }
 
-  /// Waits for a job to end. Unless it is to `collect` the outcome, it leaves that to `test`.
-  void wait(job& subject, bool collect = true) {
-    const entry inside{*this, subject.where()};
+  // The caller of these four has an `entry`.
+
+  /// Waits for a job to end, and leaves its outcome to `test`.
+  void wait(job& subject) {
     const std::scoped_lock lock{turn_};
     await(subject);
-    if (collect) conclude(subject);
   }
 
   /// Throws the job's error, once, if it has ended with one. A loop of tests is a wait like any
   /// other, but for a receive from any rank, which may be meant to stay open.
   bool test(job& subject) {
-    const entry inside{*this, subject.where()};
     const std::scoped_lock lock{turn_};
-    if (!subject.done && !subject.is_collective && subject.messages.back().peer == any_source)
-      ++moves_;
-    poll_once(subject);
+    if (subject.done || subject.is_collective || subject.messages.back().peer != any_source) {
+      poll_once(subject);
+    } else {
+      nudge();
+      home()->help_all_but(this);
+    }
     if (subject.done) conclude(subject);
     return subject.done;
   }
 
   /// One step of a wait whose loop is elsewhere.
   void poll(job& subject) {
-    const entry inside{*this, subject.where()};
     const std::scoped_lock lock{turn_};
     poll_once(subject);
   }
 
-  /// Whether a job has ended, without moving anything.
-  bool has_ended(const job& subject) {
+  /// Whether a job has ended, and a count that grows whenever anything here moves.
+  std::pair<bool, std::uint64_t> look_at(const job& subject) {
     const std::scoped_lock lock{turn_};
-    return subject.done;
-  }
-
-  /// Starts the clock of a stall again.
-  void begin_wait() {
-    const std::scoped_lock lock{turn_};
-    ++moves_;
+    return {subject.done, moves_};
   }
 
   void help(const stalled_wait* stalled) noexcept override {
@@ -198,8 +193,8 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
   virtual bool check_mail() = 0;
   virtual bool is_idle() const noexcept = 0;
   /// Ends every job with `error`, and lets go of the user's memory, which the transport may have
-  /// been `lent`.
-  virtual void abandon(const std::exception_ptr& error, bool lent) noexcept = 0;
+  /// been given, if the call is `lending`.
+  virtual void abandon(const std::exception_ptr& error, bool lending) noexcept = 0;
   /// Says farewell, and closes the transport.
   virtual void depart() noexcept = 0;
 
@@ -337,11 +332,11 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     failure_ =
         failure_from(thrown, text("rank ", rank(), ", in ", first_ ? describe(*first_) : "a call",
                                   " on ", title(), ","));
-    for (int peer = 0; peer < size() && !failure_->is_hearsay; ++peer) {
-      if (peer != rank()) tell_of_failure(peer);
+    for (int peer = 0; peer < size(); ++peer) {
+      if (peer != rank() && !failure_->is_hearsay) tell_of_failure(peer);
     }
     abandon(failure_->is_hearsay ? failure_->error() : thrown,
-            !resident_.done && resident_.lendable && dead_member(0, size()) == no_rank);
+            !resident_.done && resident_.lendable);
   }
 
   thread_gate own_gate_;

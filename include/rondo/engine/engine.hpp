@@ -77,7 +77,6 @@ class engine final : public driver {
     const bool beginning = !std::exchange(running_, true);
     if (beginning) begin(current.subject);
     const outcome result = collectives_.advance();
-    if (result != outcome::waiting && collectives_.takes_streams()) mail_.sort_all_mail();
     if (result != outcome::finished) return beginning ? outcome::moved : result;
     running_ = false;
     if (collectives_.refused()) {
@@ -90,7 +89,11 @@ class engine final : public driver {
       preparer{current.subject, rank(), size()}.run(current.lendable);
       return outcome::moved;
     }
-    ++(current.error || current.subject.said.purpose.empty() ? finished_ : set_ups_);
+    if (current.error || current.subject.said.purpose.empty()) {
+      ++finished_;
+    } else {
+      ++set_ups_;
+    }
     first_ = current.next;
     current.done = true;
     return outcome::finished;
@@ -130,8 +133,8 @@ class engine final : public driver {
     return false;
   }
 
-  void check_peers(const job& subject) const override {
-    const auto [item, left] = mail_.stranded(subject);
+  void check_peers(const job& subject, bool is_long) override {
+    const auto [item, left] = mail_.stranded(subject, is_long);
     if (left) stranded_by(*left, describe(subject, item));
   }
 
@@ -143,10 +146,15 @@ class engine final : public driver {
 
   bool is_idle() const noexcept override { return !first_ && mail_.is_idle(); }
 
-  void abandon(const std::exception_ptr& error, bool lent) noexcept override {
-    link_.host().quarantine(lent);
+  void abandon(const std::exception_ptr& error, bool lending) noexcept override {
+    aftermath state{lending, collectives_done() > 0};
+    for (int peer = 0; peer < size(); ++peer) {
+      if (mail_.gone().has(peer) || is_dead(peer)) state.gone.push_back(peer);
+    }
+    link_.host().fail(std::move(state));
     collectives_.abandon();
     mail_.abandon(error);
+    link_.host().reclaim();
     running_ = false;
     for (; first_; first_ = first_->next) {
       first_->error = error;
@@ -160,7 +168,11 @@ class engine final : public driver {
     const farewell last{collectives_done(), rank(), std::uncaught_exceptions() > 0 ? 1 : 0};
     for (int peer = 0; peer < size(); ++peer) {
       if (!mail_.gone().must_tell(peer)) continue;
-      failure_ ? tell_of_failure(peer) : tell(peer, envelope::purpose::farewell, last.words());
+      if (failure_) {
+        tell_of_failure(peer);
+      } else {
+        tell(peer, envelope::purpose::farewell, last.words());
+      }
     }
     mail_.abandon(nullptr);
     link_.host().close();
@@ -182,15 +194,20 @@ class engine final : public driver {
     if (subject.is_collective) {
       return {.call = text(describe(*first_), " (", number_text(), ")"),
               .awaited = collectives_.missing_ranks(),
-              .meeting = collectives_.is_gathering() ? running().second : 0};
+              .meeting = running().second,
+              .is_gathering = collectives_.is_gathering()};
     }
     predicament wait;
     const auto carriers = mail_.unfinished(subject);
     wait.call = describe(subject, carriers.empty() ? nullptr : &carriers.front()->item());
     for (const courier<Transport>* each : carriers) {
-      if (each->peer() != any_source) wait.awaited.push_back(each->peer());
-      for (int peer = 0; peer < size() && each->peer() == any_source; ++peer)
-        wait.awaited.push_back(peer);
+      if (each->peer() != any_source) {
+        wait.awaited.push_back(each->peer());
+        continue;
+      }
+      for (int peer = 0; peer < size(); ++peer) {
+        if (!mail_.gone().has(peer)) wait.awaited.push_back(peer);
+      }
     }
     return wait;
   }

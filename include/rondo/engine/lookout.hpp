@@ -33,6 +33,12 @@ class lookout : public roster, public rank_state::member {
     set_postmark(postmark);
   }
 
+  /// Starts the clock of a stall again, though nothing has moved here.
+  void restart_watch() {
+    const std::scoped_lock lock{turn_};
+    watch_.restart();
+  }
+
   void circulate(std::string_view bytes, std::vector<char>& wanted,
                  bool entered) noexcept override {
     std::unique_lock lock{turn_, std::defer_lock};
@@ -55,7 +61,7 @@ class lookout : public roster, public rank_state::member {
   /// With the awaited ranks as this communicator numbers them, and no title or members.
   virtual predicament describe_wait(const job& subject) const = 0;
   /// Throws if a message of the job needs a rank that has left.
-  virtual void check_peers(const job& subject) const = 0;
+  virtual void check_peers(const job& subject, bool is_long) = 0;
 
   /// For each poll of a wait in which nothing has moved. It throws if the wait is to end.
   void keep_watch(const job& subject, std::uint64_t moves) {
@@ -63,20 +69,23 @@ class lookout : public roster, public rank_state::member {
     const own_wait stalled{*this, subject};
     home()->help_all_but(this, &stalled);
     answer_roll_calls(&stalled);
-    check_peers(subject);
-    // By now a launcher that ends the job when a rank dies has done so, and has said more.
-    if (watch_.waited().count() > 1) check_vitals(subject);
+    const bool is_long = watch_.waited().count() > 1;
+    check_peers(subject, is_long);
+    // By then a launcher that ends the job when a rank dies has done so, and has said more.
+    if (is_long) check_vitals(subject);
     watch_.check(stalled);
   }
 
-  /// A rank that is not `stalled` answers only for a collective that it is keeping on the move.
+  /// A rank that is not `stalled` is at its own work, and so is late for all but the collective
+  /// that it keeps on the move. It answers only the ranks that wait in that one.
   [[gnu::cold]] bool answer_roll_calls(const stalled_wait* stalled) {
     const auto [collective, number] = running();
     if (!stalled && !collective) return false;
     for (const std::string& bytes : notes()) {
-      const note::heading heard = note::decode(bytes).head;
-      const auto asker = std::ranges::find(identities(), heard.from);
-      if (heard.kind == note::purpose::query && asker != identities().end()) {
+      const note heard = note::decode(bytes);
+      const auto asker = std::ranges::find(identities(), heard.head.from);
+      const bool concerned = stalled || heard.wait.meeting == number;
+      if (heard.head.kind == note::purpose::query && concerned && asker != identities().end()) {
         const note answer{
             {.kind = note::purpose::answer, .from = home()->facts().identity, .running = number},
             stalled ? stalled->describe() : predicament_of(*collective)};
@@ -93,12 +102,8 @@ class lookout : public roster, public rank_state::member {
     notes().clear();
   }
 
-  /// One of so many ranks from `first` on whose process has ended, or `no_rank`.
-  int dead_member(int first, int count) const {
-    for (int peer = first; peer < first + count && to_size(peer) < identities().size(); ++peer) {
-      if (home()->vitals_of(identities()[to_size(peer)]) == vitals::dead) return peer;
-    }
-    return no_rank;
+  bool is_dead(int peer) const {
+    return !identities().empty() && home()->vitals_of(identities()[to_size(peer)]) == vitals::dead;
   }
 
   void tell_of_failure(int peer) noexcept {
@@ -130,10 +135,9 @@ class lookout : public roster, public rank_state::member {
   /// One neighbour at a time, since a node may have hundreds of ranks that all do this.
   void check_vitals(const job& subject) {
     if (ranks().neighbours.empty()) return;
-    const int peer = dead_member(
-        ranks().neighbours[(to_size(ranks().local_rank) + ++examined_) % ranks().neighbours.size()],
-        1);
-    if (peer == no_rank) return;
+    const std::size_t next = to_size(ranks().local_rank) + ++examined_;
+    const int peer = ranks().neighbours[next % ranks().neighbours.size()];
+    if (!is_dead(peer)) return;
     const predicament wait = describe_wait(subject);
     if (!subject.is_collective && std::ranges::count(wait.awaited, peer) == 0) return;
     throw transport_error{text("rank ", peer, " has died, and rank ", rank(), " waits for it on ",

@@ -23,7 +23,7 @@ template <transport Transport>
 class mailroom {
  public:
   /// Each has a tag to itself.
-  static constexpr std::size_t most_messages = last_tag - envelope_tag;
+  static constexpr std::size_t most_messages = last_tag - knock_tag;
 
   mailroom(Transport& link, std::string title)
       : link_{&link},
@@ -73,7 +73,6 @@ class mailroom {
       moved = moved || result != outcome::waiting;
       expecting = expecting || carrier->is_unmatched();
       if (result != outcome::finished) continue;
-      if (carrier->takes_stream()) sort_all_mail();
       owner.done = --owner.unfinished == 0;
       idle_.push_back(std::exchange(carrier, nullptr));
       std::push_heap(idle_.begin(), idle_.end(), comes_later);
@@ -82,10 +81,8 @@ class mailroom {
     return (expecting && sort_mail()) || moved;
   }
 
-  /// Reads what has arrived until a receive has all that it needs. Returns whether any took
-  /// something.
+  /// Reads what has arrived until a receive takes something, and returns whether one did.
   bool sort_mail() {
-    bool taken = false;
     while (inbox_.fetch(unclaimed_)) {
       const auto letter = std::prev(unclaimed_.end());
       envelope& head = letter->head();
@@ -95,38 +92,32 @@ class mailroom {
         continue;
       }
       gone_.add_partner(letter->source);
-      const bool enclosed = head.stream == 0;
-      if (!offer(letter)) continue;
-      if (enclosed) return true;
-      taken = true;
+      for (courier<Transport>* receiver : active_) {
+        if (hand_over(letter, *receiver)) return true;
+      }
     }
-    return taken;
-  }
-
-  /// A send that a failed rank could not cancel still reads its buffer, whatever is there by now.
-  /// The news of the failure left earlier, so whoever has read all mail can trust what it has
-  /// received.
-  void sort_all_mail() {
-    while (sort_mail()) {
-    }
+    return false;
   }
 
   /// Those of a job's messages that are still under way.
   std::vector<const courier<Transport>*> unfinished(const job& batch) const {
     std::vector<const courier<Transport>*> found;
     for (const courier<Transport>* each : active_) {
-      if (each && &each->owner() == &batch) found.push_back(each);
+      if (&each->owner() == &batch) found.push_back(each);
     }
     return found;
   }
 
-  /// One of a job's messages whose peer has left, and that peer's farewell.
-  std::pair<const message*, const farewell*> stranded(const job& batch) const {
+  /// One of a job's messages whose peer has left, and that peer's farewell. A peer may not have
+  /// known that it was needed, so a wait that `is_long` also asks the link.
+  std::pair<const message*, const farewell*> stranded(const job& batch, bool is_long) {
     for (const courier<Transport>* each : active_) {
       if (&each->owner() != &batch || each->takes_stream()) continue;
-      const farewell* left = each->peer() == any_source
-                                 ? gone_.from_all()
-                                 : gone_.from(each->peer(), !each->is_unmatched());
+      const int peer = each->peer() == any_source ? gone_.first_present() : each->peer();
+      const bool may_ask = is_long && peer != link_->rank() && !gone_.has(peer);
+      if (may_ask && link_->host().has_left(peer)) gone_.infer(peer);
+      const farewell* left =
+          each->peer() == any_source ? gone_.from_all() : gone_.from(peer, !each->is_unmatched());
       if (left) return {&each->item(), left};
     }
     return {};
@@ -154,7 +145,7 @@ class mailroom {
   /// Always the earliest idle one, so that a repeated call finds its buffers the right size.
   courier<Transport>* hire() {
     if (idle_.empty()) {
-      return &couriers_.emplace_back(*link_, envelope_tag + 1 + static_cast<int>(couriers_.size()),
+      return &couriers_.emplace_back(*link_, knock_tag + 1 + static_cast<int>(couriers_.size()),
                                      postmark_);
     }
     std::pop_heap(idle_.begin(), idle_.end(), comes_later);
@@ -176,13 +167,6 @@ class mailroom {
     return true;
   }
 
-  bool offer(typename letters::iterator letter) {
-    for (courier<Transport>* receiver : active_) {
-      if (receiver && hand_over(letter, *receiver)) return true;
-    }
-    return false;
-  }
-
   void look_for_mail(courier<Transport>& receiver) {
     for (auto letter = unclaimed_.begin(); letter != unclaimed_.end(); ++letter) {
       if (hand_over(letter, receiver)) return;
@@ -197,8 +181,8 @@ class mailroom {
   letters unclaimed_;
   std::vector<std::string> notes_;
   std::list<courier<Transport>> couriers_;
-  std::vector<courier<Transport>*> active_;  ///< Null only within `advance`.
-  std::vector<courier<Transport>*> idle_;    ///< A heap.
+  std::vector<courier<Transport>*> active_;
+  std::vector<courier<Transport>*> idle_;  ///< A heap.
 };
 
 }  // namespace rondo::detail

@@ -61,8 +61,10 @@ class progress_thread {
       const auto now = std::chrono::steady_clock::now();
       if (result == outcome::moved) {
         last_move = now;
+      } else if (now - last_move < 300us) {
+        std::this_thread::yield();
       } else {
-        now - last_move < 300us ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
+        std::this_thread::sleep_for(50us);
       }
     }
   }

@@ -37,7 +37,7 @@ class recorder {
 
   /// The calls that share an operation, a source line, a name and a communicator.
   struct site {
-    std::string_view operation;
+    std::string operation;
     std::string name;
     std::string place;
     std::string communicator;
@@ -50,7 +50,7 @@ class recorder {
     index waiting;
     index moving;
     index bytes;
-    std::string_view algorithm;
+    std::uint32_t algorithm;
     std::uint32_t site;
     std::uint16_t thread;
     bool is_request;
@@ -71,7 +71,7 @@ class recorder {
                .waiting = nanoseconds(times.waiting),
                .moving = nanoseconds(times.moving),
                .bytes = bytes_of(ended),
-               .algorithm = times.algorithm,
+               .algorithm = 0,
                .site = 0,
                .thread = 0,
                .is_request = is_request,
@@ -82,7 +82,7 @@ class recorder {
     call_totals& totals = sites_[made.site].totals;
     totals = {totals.calls + 1, totals.bytes + made.bytes, totals.time + made.waiting + made.moving,
               totals.waiting + made.waiting};
-    if (most_events_ > 0) keep(made);
+    if (most_events_ > 0) keep(made, times.algorithm);
   }
 
   /// Between two collectives, this rank has waited `own` nanoseconds, and none longer than
@@ -105,6 +105,7 @@ class recorder {
   index origin() const { return origin_; }
   const std::vector<site>& sites() const { return sites_; }
   const std::vector<event>& events() const { return events_; }
+  const std::string& algorithm_of(const event& each) const { return algorithms_[each.algorithm]; }
   index dropped() const { return dropped_; }
   const lateness& record_of_lateness() const { return lateness_; }
 
@@ -153,7 +154,7 @@ class recorder {
         name = communicator = {};
         continue;
       }
-      sites_.push_back({operation, std::string{name},
+      sites_.push_back({std::string{operation}, std::string{name},
                         text(file_of(where.where()), ":", where.where().line()),
                         std::string{communicator.substr(0, longest_name)}});
       return keys_.insert(found, {hash, static_cast<std::uint32_t>(sites_.size() - 1)})->site;
@@ -161,7 +162,10 @@ class recorder {
   }
 
   /// The start and the end of a run say the most, so the later half of the room is a ring.
-  void keep(event made) {
+  void keep(event made, std::string_view algorithm) {
+    const auto known = std::ranges::find(algorithms_, algorithm);
+    made.algorithm = static_cast<std::uint32_t>(known - algorithms_.begin());
+    if (known == algorithms_.end()) algorithms_.emplace_back(algorithm);
     const auto thread = std::ranges::find(threads_, std::this_thread::get_id());
     made.thread = static_cast<std::uint16_t>(thread - threads_.begin());
     if (thread == threads_.end() && threads_.size() < 1024)
@@ -183,6 +187,8 @@ class recorder {
   std::vector<site> sites_;
   std::vector<site_key> keys_;  ///< In order of their hashes.
   std::vector<event> events_;
+  std::vector<std::string>
+      algorithms_;  ///< Copies, since a library may be unloaded with its names.
   std::vector<std::thread::id> threads_;
   index dropped_ = 0;
   lateness lateness_;

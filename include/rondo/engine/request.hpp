@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <exception>
 #include <memory>
 #include <utility>
 
@@ -34,13 +35,14 @@ class job_handle {
 
   driver& engine() const noexcept { return *engine_; }
 
-  void start() const {
-    const driver::entry inside{*engine_, job_->where()};
-    engine_->start(*job_);
-  }
-  bool test() const { return !job_ || engine_->test(*job_); }
+  /// The three below need one. If it throws, the job is as it was.
+  driver::entry enter() const { return {*engine_, job_->where()}; }
+
+  void start() const { engine_->start(*job_); }
+  bool test() const { return engine_->test(*job_); }
   void wait() const {
-    if (job_) engine_->wait(*job_);
+    engine_->wait(*job_);
+    engine_->test(*job_);
   }
 
  private:
@@ -83,14 +85,18 @@ class [[nodiscard]] request {
   template <std::predicate Attempt>
   bool settle(const Attempt& attempt) {
     if (!job_) return true;
-    try {
-      if (!attempt()) return false;
-    } catch (...) {
-      job_ = {};
-      throw;
+    std::exception_ptr error;
+    {
+      const auto inside = job_.enter();
+      try {
+        if (!attempt()) return false;
+        status_ = job_->result;
+      } catch (...) {
+        error = std::current_exception();
+      }
     }
-    status_ = job_->result;
     job_ = {};
+    if (error) std::rethrow_exception(error);
     return true;
   }
 
@@ -115,25 +121,33 @@ class [[nodiscard]] pending {
 
   /// As `request::test`.
   bool test() {
-    try {
-      return request_.test();
-    } catch (...) {
-      result_.reset();
-      throw;
-    }
+    return settle([&] { return request_.test(); });
   }
 
   /// Waits for the call and returns its result, which can be taken once.
   [[nodiscard]] Result wait() {
-    const std::shared_ptr<Result> result = std::move(result_);
-    if (!result) detail::refuse("this request has already given its result or its error");
-    request_.wait();
-    return std::move(*result);
+    if (!result_) detail::refuse("this request has already given its result or its error");
+    settle([&] {
+      request_.wait();
+      return true;
+    });
+    return std::move(*std::exchange(result_, nullptr));
   }
 
   friend const detail::job_handle* job_of(const pending& self) { return job_of(self.request_); }
 
  private:
+  /// A call that has ended with an error has no result.
+  template <std::predicate Attempt>
+  bool settle(const Attempt& attempt) {
+    try {
+      return attempt();
+    } catch (...) {
+      if (!job_of(request_)) result_.reset();
+      throw;
+    }
+  }
+
   std::shared_ptr<Result> result_;
   request request_;
 };
@@ -161,19 +175,26 @@ class [[nodiscard]] persistent {
       detail::refuse("the persistent call", detail::label_text(job_->where()),
                      " is started again before it has finished: wait for it first");
     }
+    const auto inside = job_.enter();
     job_.start();
     active_ = true;
   }
 
   /// As `request::test`. It is true between runs.
   bool test() {
-    if (std::exchange(active_, false)) active_ = !job_.test();
+    if (!job_of(*this)) return true;
+    const auto inside = job_.enter();
+    active_ = false;  // An error ends the run.
+    active_ = !job_.test();
     return !active_;
   }
 
   /// As `request::wait`. It returns at once between runs.
   void wait() {
-    if (std::exchange(active_, false)) job_.wait();
+    if (!job_of(*this)) return;
+    const auto inside = job_.enter();
+    active_ = false;
+    job_.wait();
   }
 
   /// Starts the call and waits for it.

@@ -24,9 +24,11 @@ struct predicament {
   std::string title{};  ///< Of the communicator.
   std::string call{};
   std::vector<int> awaited{};  ///< Directly.
-  /// If not zero, the call waits for every member, and is known by this number to those in it.
-  std::uint64_t meeting = 0;
-  std::vector<int> members{};  ///< By rank. Notes do not carry them.
+  std::uint64_t meeting =
+      0;  ///< The number by which all ranks know a collective; zero for messages.
+  // Notes do not carry these two.
+  bool is_gathering = false;   ///< Whether it waits for every member that has not joined it.
+  std::vector<int> members{};  ///< By rank.
 };
 
 /// One message of a roll call.
@@ -41,8 +43,7 @@ struct note {
     purpose kind = purpose::query;
     bool is_final = false;  ///< Whether the roll call ends in a timeout, rather than a warning.
     int from = 0;
-    /// The collective under way on the communicator that carried the query, whatever the rank waits
-    /// for.
+    /// In an answer, the collective under way where the query came in, whatever the rank waits for.
     std::uint64_t running = 0;
     std::chrono::duration<double> patience{};  ///< Until a query's verdict is due.
   };

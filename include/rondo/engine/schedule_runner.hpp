@@ -209,7 +209,8 @@ class schedule_runner {
     const bool elastic = task_->sent_bytes != 0;
     transfers_.push_back({sending ? direction::send : direction::recv, start,
                           sending && elastic ? task_->sent_bytes : bytes,
-                          ranks_.member(each.step.peer), collective_tag, elastic});
+                          ranks_.member(each.step.peer), collective_tag, elastic,
+                          direct && set.where != schedule::buffer::scratch});
   }
 
   std::byte* stage(index bytes) {

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -33,11 +32,11 @@ class stall_report {
     follow(home.facts().identity);
     spread();
     for (int identity = 0; to_size(identity) < ranks_.size(); ++identity) {
-      const entry& each = ranks_[to_size(identity)];
+      entry& each = ranks_[to_size(identity)];
       if (!each.involved) continue;
-      add_to_group(identity,
-                   each.wait ? words_of(*each.wait)
-                             : words_of(home.vitals_of(identity), unasked[to_size(identity)] != 0));
+      const vitals state = each.wait ? vitals::alive : home.vitals_of(identity);
+      each.is_unknown = state == vitals::alive && unasked[to_size(identity)] != 0;
+      add_to_group(identity, each.wait ? words_of(*each.wait) : words_of(state, each.is_unknown));
     }
   }
   stall_report(const stall_report&) = delete;
@@ -71,7 +70,7 @@ class stall_report {
         const entry& first = ranks_[to_size(each.identities.front())];
         if (each.on_path != on_path) continue;
         if (!first.wait) {
-          std::vector<int>& list = each.words == unknown_words ? unknown : late;
+          std::vector<int>& list = first.is_unknown ? unknown : late;
           list.insert(list.end(), each.identities.begin(), each.identities.end());
           late_lines.push_back({names(each.identities), each.words});
         } else if (each.words == own_.call) {
@@ -89,14 +88,13 @@ class stall_report {
   }
 
  private:
-  static constexpr std::string_view unknown_words = "could not be asked";
-
   struct entry {
     const predicament* wait = nullptr;  ///< Null if it has not answered.
     std::uint64_t running = 0;
     int rank = -1;  ///< In the waiting communicator.
     bool on_path = false;
     bool involved = false;
+    bool is_unknown = false;  ///< Whether it could not be asked.
   };
 
   struct group {
@@ -118,7 +116,7 @@ class stall_report {
   void follow(int self) {
     std::vector<int> next;
     for (const int member : own_.members) {
-      if (own_.meeting != 0 && find(member) && !has_joined(*find(member))) next.push_back(member);
+      if (own_.is_gathering && find(member) && !has_joined(*find(member))) next.push_back(member);
     }
     if (next.empty()) next = own_.awaited;
     find(self)->on_path = find(self)->involved = true;
@@ -156,7 +154,7 @@ class stall_report {
 
   static std::string words_of(vitals state, bool unasked) {
     if (state != vitals::alive) return state == vitals::dead ? "dead" : "stopped";
-    return std::string{unasked ? unknown_words : "no answer, so busy or blocked outside rondo"};
+    return unasked ? "could not be asked" : "no answer, so busy or blocked outside rondo";
   }
 
   void add_to_group(int identity, std::string words) {

@@ -37,22 +37,28 @@ class stall_watch {
     const clock::time_point now = clock::now();
     const seconds gap = now - std::exchange(last_, now);
     if (std::exchange(moves_, moves) != moves) {
-      waited_ = {};
-      next_tick_ = first_tick;
+      restart();
       return false;
     }
     // A longer gap is computation between two tests, or a job that was suspended.
-    if (gap < seconds{1}) waited_ += gap;
+    waited_ += std::min(gap, seconds{1});
     if (waited_ < next_tick_) return false;
     if (next_tick_ == first_tick) {
       position_ = home_->notes().end();
       explanation_.clear();
       const seconds warning = settings_->warn_after;
-      begin_stage(warning <= seconds{0} ||
-                  (settings_->timeout > seconds{0} && settings_->timeout <= warning));
+      const bool warns = warning > seconds{0} &&
+                         (settings_->timeout <= seconds{0} || settings_->timeout > warning);
+      begin(warns ? stage::warning : stage::timeout);
     }
     next_tick_ = waited_ + seconds{0.005};
     return true;
+  }
+
+  void restart() {
+    waited_ = {};
+    next_tick_ = first_tick;
+    last_ = clock::now();
   }
 
   seconds waited() const { return waited_; }
@@ -67,12 +73,14 @@ class stall_watch {
       throw timeout_error{text("waited ", seconds_text(limit()), " on ", own.title, " in ",
                                own.call, ", behind ranks that ", explanation_)};
     }
-    if (!asking_ && waited_ >= ask_at_) ask();
+    if (!asking_ && waited_ >= ask_at_) ask(wait);
     if (asking_ && waited_ >= decide_at_) decide(wait);
   }
 
  private:
   using clock = std::chrono::steady_clock;
+
+  enum class stage : std::uint8_t { warning, timeout };
 
   static constexpr seconds first_tick{0.05};
 
@@ -87,21 +95,31 @@ class stall_watch {
     return allowance() * doublings(home_->facts().identity) / doublings(home_->facts().job_size);
   }
 
-  void begin_stage(bool is_final) {
-    is_final_ = is_final;
+  void begin(stage next) {
+    is_final_ = next == stage::timeout;
     asking_ = false;
     deferrals_ = 0;
     ask_at_ = std::max(limit() - 2 * allowance(), waited_) + own_turn();
   }
 
-  void ask() {
+  void ask(const stalled_wait& wait) {
     asking_ = true;
     answers_.clear();
     decide_at_ = std::max(limit(), waited_ + allowance());
     unasked_.assign(to_size(home_->facts().job_size), 1);
     note query = draft(note::purpose::query);
     query.head.patience = decide_at_ - waited_;
+    query.wait.meeting = wait.describe().meeting;
     home_->circulate(query, unasked_, entered_);
+  }
+
+  /// Whether another rank's roll call may end in a verdict that covers this wait, about when it is
+  /// due. Of two at once, the lower rank's goes on. Giving way has a limit, so that a timeout does
+  /// come.
+  bool gives_way_to(const note::heading& query) const {
+    const bool is_timely = waited_ + query.patience >= ask_at_ - allowance();
+    const bool has_precedence = !asking_ || query.from < home_->facts().identity;
+    return query.is_final == is_final_ && is_timely && has_precedence && deferrals_ < 3;
   }
 
   void consider(note heard) {
@@ -110,9 +128,9 @@ class stall_watch {
       if (asking_) answers_.push_back(std::move(heard));
     } else if (head.kind == note::purpose::verdict) {
       if (head.is_final) explanation_ = std::move(heard.wait.call);
-      if (!head.is_final && !is_final_) begin_stage(true);
-    } else if (head.is_final == is_final_ && (!asking_ || head.from < home_->facts().identity) &&
-               (waited_ + head.patience >= ask_at_ - allowance()) && ++deferrals_ <= 3) {
+      if (!head.is_final && !is_final_) begin(stage::timeout);
+    } else if (gives_way_to(head)) {
+      ++deferrals_;
       asking_ = false;
       ask_at_ = std::max(ask_at_, waited_ + head.patience + allowance() + own_turn());
     }
@@ -128,7 +146,7 @@ class stall_watch {
     if (is_final_) throw timeout_error{verdict.wait.call};
     warn(verdict.wait.call);
     home_->notes().pin(verdict.encode());  // For this rank's other waits.
-    begin_stage(true);
+    begin(stage::timeout);
   }
 
   note draft(note::purpose kind) const {

@@ -72,7 +72,7 @@ class trace_formatter {
         R"(,"args":{"operation":")", site.operation, R"(","label":)", json_string(site.name),
         R"(,"source":)", json_string(site.place), R"(,"communicator":)",
         json_string(site.communicator), R"(,"bytes":)", each.bytes, R"(,"algorithm":)",
-        json_string(each.algorithm), R"(,"waiting_us":)", decimal_text(each.waiting, 3),
+        json_string(calls_->algorithm_of(each)), R"(,"waiting_us":)", decimal_text(each.waiting, 3),
         R"(,"moving_us":)", decimal_text(each.moving, 3), each.failed ? R"(,"failed":true})" : "}");
     const std::string name =
         json_string(text(site.operation, site.name.empty() ? "" : " ", site.name));

@@ -31,6 +31,12 @@ inline bool mpi_is_running() noexcept {
   return initialized != 0 && finalized == 0;
 }
 
+/// Whether a request has ended, well or badly.
+inline bool has_ended(MPI_Request& request) noexcept {
+  int done = 0;
+  return MPI_Test(&request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0;
+}
+
 /// For a wait in `MPI_Finalize`, which may be long, and should leave the core to other ranks.
 template <std::predicate Done>
 void poll_until(const Done& done) {

@@ -4,7 +4,9 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <chrono>
+#include <concepts>
 #include <limits>
 #include <optional>
 #include <span>
@@ -16,6 +18,7 @@
 #include "rondo/core/words.hpp"
 #include "rondo/transport/host_memory.hpp"
 #include "rondo/transport/mpi_handle.hpp"
+#include "rondo/transport/mpi_knocks.hpp"
 #include "rondo/transport/mpi_retirement.hpp"
 #include "rondo/transport/transport.hpp"
 
@@ -30,6 +33,7 @@ class mpi_link : public host_memory {
       MPI_Request request;
       int peer;
       bool receiving;
+      bool lent;
     };
     std::vector<entry> unfinished;
   };
@@ -54,7 +58,8 @@ class mpi_link : public host_memory {
       const auto bytes = static_cast<int>(item.bytes);
       const bool receiving = item.way == direction::recv;
       MPI_Request* request =
-          &batch.unfinished.emplace_back(round::entry{MPI_REQUEST_NULL, item.peer, receiving})
+          &batch.unfinished
+               .emplace_back(round::entry{MPI_REQUEST_NULL, item.peer, receiving, item.lent})
                .request;
       if (receiving && probed_ != MPI_MESSAGE_NULL) {
         check_mpi(MPI_Imrecv(item.data, bytes, MPI_BYTE, &probed_, request), "MPI_Imrecv");
@@ -89,15 +94,26 @@ class mpi_link : public host_memory {
     return peers;
   }
 
-  /// A send cannot be cancelled, nor can a receive that has matched.
-  bool abandon(round& batch) const noexcept {
+  /// A send cannot be cancelled, nor can a receive that has matched. Such a receive gets a moment,
+  /// and as long as it takes if it writes to the user's buffer. A lent send is left to `reclaim`.
+  bool abandon(round& batch) noexcept {
     bool settled = true;
     for (round::entry& each : batch.unfinished) {
       if (each.request == MPI_REQUEST_NULL) continue;
-      if (each.receiving) MPI_Cancel(&each.request);
-      if (await_end(each)) continue;
-      MPI_Request_free(&each.request);
+      const bool owed =
+          each.lent && state_.lending && std::ranges::count(state_.gone, each.peer) == 0;
+      if (each.receiving) {
+        MPI_Cancel(&each.request);
+        await(each.peer,
+              [&] { return has_ended(each.request) || (!owed && clock::now() > grace_); });
+      }
+      if (has_ended(each.request)) continue;
       settled = false;
+      if (owed) {
+        lent_sends_.push_back(each);
+      } else {
+        MPI_Request_free(&each.request);
+      }
     }
     batch.unfinished.clear();
     return settled;
@@ -121,42 +137,61 @@ class mpi_link : public host_memory {
 
   void post(int peer, std::span<const std::byte> contents) { outbox_.post(comm(), peer, contents); }
 
+  bool has_left(int peer) { return knocks_.is_answered(comm(), peer); }
+
   /// The news of the failure may need a new connection, and this rank may not call MPI again soon.
-  void quarantine(bool lent) noexcept {
+  void fail(aftermath state) noexcept {
     failed_ = true;
-    lent_ = lent;
+    state_ = std::move(state);
     grace_ = clock::now() + std::chrono::milliseconds{100};
     while (!outbox_.is_empty() && clock::now() < grace_) std::this_thread::yield();
   }
 
-  void close() { mpi_retirement::of_process().add(std::move(comm_), std::move(outbox_), failed_); }
+  /// A peer may still take a lent send, and so read the user's buffer, until it has failed as well.
+  void reclaim() noexcept {
+    if (!state_.has_met) return;
+    knocks_.start_answering(comm(), size_ - 1);
+    for (round::entry& each : lent_sends_) {
+      await(each.peer,
+            [&] { return has_ended(each.request) || each.peer == rank_ || has_left(each.peer); });
+      if (each.request != MPI_REQUEST_NULL) MPI_Request_free(&each.request);
+    }
+    lent_sends_.clear();
+  }
+
+  /// Ranks that gave up before they had all met cannot retire a communicator together.
+  void close() {
+    if (failed_ && !state_.has_met) {
+      comm_.release();
+      return keep_for_ever(new mpi_outbox{std::move(outbox_)});
+    }
+    mpi_retirement::of_process().add(std::move(comm_), std::move(outbox_), std::move(knocks_),
+                                     failed_);
+  }
 
  private:
   using clock = std::chrono::steady_clock;
 
-  /// A matched receive would write to its buffer later. If that is the user's, it must end first.
-  /// A send gets a moment, which is enough if it has matched.
-  bool await_end(round::entry& each) const noexcept {
-    auto warning = clock::now() + std::chrono::seconds{10};
-    int done = 0;
-    while (MPI_Test(&each.request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0 && lent_ &&
-           (each.receiving || clock::now() < grace_)) {
-      std::this_thread::yield();
+  template <std::predicate Done>
+  void await(int peer, const Done& done) const noexcept {
+    for (auto warning = clock::now() + std::chrono::seconds{10}; !done();
+         std::this_thread::yield()) {
       if (clock::now() < warning) continue;
       warning = clock::time_point::max();
-      warn(text("rank ", rank_, " has an error to throw, but must wait for rank ", each.peer,
-                " to finish a message into its buffer, which MPI cannot cancel"));
+      warn(text("rank ", rank_, " has an error to throw, but must wait for rank ", peer,
+                ": MPI cannot cancel a message between them, which uses the caller's buffer"));
     }
-    return each.request == MPI_REQUEST_NULL;
   }
 
   mpi_handle comm_;
   mpi_outbox outbox_;
+  mpi_knocks knocks_;
   MPI_Message probed_ = MPI_MESSAGE_NULL;
   int rank_ = 0;
   int size_ = 1;
   bool failed_ = false;
-  bool lent_ = false;
+  aftermath state_;
+  std::vector<round::entry> lent_sends_;
   clock::time_point grace_{};
 };
 

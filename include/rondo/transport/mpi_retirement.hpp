@@ -8,6 +8,7 @@
 
 #include <mpi.h>
 
+#include <chrono>
 #include <cstddef>
 #include <list>
 #include <mutex>
@@ -15,7 +16,9 @@
 #include <utility>
 #include <vector>
 
+#include "rondo/core/words.hpp"
 #include "rondo/transport/mpi_handle.hpp"
+#include "rondo/transport/mpi_knocks.hpp"
 #include "rondo/transport/transport.hpp"
 
 namespace rondo::detail {
@@ -33,12 +36,8 @@ class mpi_outbox {
   }
 
   bool is_empty() noexcept {
-    for (; !letters_.empty(); letters_.pop_front()) {
-      int done = 0;
-      const int code = MPI_Test(&letters_.front().request, &done, MPI_STATUS_IGNORE);
-      if (code == MPI_SUCCESS && done == 0) return false;
-    }
-    return true;
+    while (!letters_.empty() && has_ended(letters_.front().request)) letters_.pop_front();
+    return letters_.empty();
   }
 
  private:
@@ -61,9 +60,10 @@ class mpi_retirement {
 
   /// A communicator that has `failed` on any rank may have any message in flight, and is never
   /// freed.
-  void add(mpi_handle comm, mpi_outbox last_words, bool failed) {
+  void add(mpi_handle comm, mpi_outbox last_words, mpi_knocks knocks, bool failed) {
     const std::scoped_lock lock{mutex_};
-    retirees_.push_back({comm.release(), std::move(last_words), failed ? 1 : 0});
+    retirees_.push_back({comm.release(), std::move(last_words), std::move(knocks), failed ? 1 : 0});
+    has_failed_ = has_failed_ || failed;
     retirees_.remove_if(advance);
   }
 
@@ -74,20 +74,35 @@ class mpi_retirement {
     return retirees_.empty();
   }
 
+  /// Waits until none is left. A rank that has made a communicator fail may well never come.
+  void finish() {
+    auto warning = std::chrono::steady_clock::now() + std::chrono::seconds{10};
+    poll_until([&] {
+      if (has_failed_ && std::chrono::steady_clock::now() > warning) {
+        warning = std::chrono::steady_clock::time_point::max();
+        warn(
+            "a communicator has failed, and MPI_Finalize waits for all its ranks. To end the job "
+            "without them, call MPI_Abort");
+      }
+      return tend();
+    });
+  }
+
  private:
   struct retiree {
     MPI_Comm comm;
     mpi_outbox last_words;
+    mpi_knocks knocks;
     int failed;
     bool voting = false;
     MPI_Request vote = MPI_REQUEST_NULL;
   };
 
-  static void discard_mail(MPI_Comm comm) {
+  static void discard_mail(MPI_Comm comm, int tag) {
     for (int found = 1; found != 0;) {
       MPI_Message message = MPI_MESSAGE_NULL;
       MPI_Status status;
-      const int code = MPI_Improbe(MPI_ANY_SOURCE, envelope_tag, comm, &found, &message, &status);
+      const int code = MPI_Improbe(MPI_ANY_SOURCE, tag, comm, &found, &message, &status);
       if (code != MPI_SUCCESS || found == 0) return;
       int bytes = 0;
       MPI_Get_count(&status, MPI_BYTE, &bytes);
@@ -98,23 +113,25 @@ class mpi_retirement {
 
   /// Returns whether it is done with.
   static bool advance(retiree& each) {
-    discard_mail(each.comm);
+    discard_mail(each.comm, envelope_tag);
+    discard_mail(each.comm, knock_tag);
     if (!each.voting) {
-      if (!each.last_words.is_empty()) return false;
+      if (!each.last_words.is_empty() || !each.knocks.all_answered()) return false;
       each.voting = true;
       if (MPI_Iallreduce(MPI_IN_PLACE, &each.failed, 1, MPI_INT, MPI_MAX, each.comm, &each.vote) !=
           MPI_SUCCESS) {
         return true;
       }
     }
-    int done = 0;
-    if (MPI_Test(&each.vote, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS) return true;
-    if (done != 0 && each.failed == 0) MPI_Comm_free(&each.comm);
-    return done != 0;
+    if (!has_ended(each.vote)) return false;
+    each.knocks.stop_answering();
+    if (each.failed == 0) MPI_Comm_free(&each.comm);
+    return true;
   }
 
   std::mutex mutex_;
   std::list<retiree> retirees_;
+  bool has_failed_ = false;
 };
 
 }  // namespace rondo::detail

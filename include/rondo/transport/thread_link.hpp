@@ -27,6 +27,7 @@ class post_office {
 
   /// Where the first rank of a split leaves the new offices for the others, between two barriers.
   std::shared_ptr<std::vector<post_office>> offered;
+  std::atomic<bool> closed{false};
 
   /// `item.peer` is the sender, in a send as in a receive.
   void post(const transfer& item, counter& unfinished) {
@@ -158,9 +159,12 @@ class thread_link : public host_memory {
   void offer(std::shared_ptr<network> offices) { office(rank_).offered = std::move(offices); }
   std::shared_ptr<network> offered_by(int rank) { return office(rank).offered; }
 
-  /// Post offices are never reused, and any transfer can be withdrawn, so these have nothing to do.
-  static void quarantine(bool /*lent*/) noexcept {}
-  static void close() noexcept {}
+  bool has_left(int peer) { return office(peer).closed; }
+  void close() { office(rank_).closed = true; }
+
+  /// Any transfer can be withdrawn, so these have nothing to do.
+  static void fail(const aftermath& /*state*/) noexcept {}
+  static void reclaim() noexcept {}
 
  private:
   post_office& office(int rank) { return (*offices_)[to_size(rank)]; }

@@ -28,11 +28,14 @@ struct transfer {
   int peer;
   int tag;
   bool elastic = false;
+  bool lent = false;  ///< Whether the data may be in the user's buffer.
 };
 
 inline constexpr int collective_tag = 0;
 /// For the messages that a rank takes from anyone. They are at most 4 KiB long.
 inline constexpr int envelope_tag = 1;
+/// For the link's own use. The tags after it are for streams of data.
+inline constexpr int knock_tag = 2;
 /// The largest tag that MPI guarantees.
 inline constexpr int last_tag = 32767;
 
@@ -68,12 +71,20 @@ struct arrival {
   index bytes;
 };
 
+/// What a link must know when its communicator fails.
+struct aftermath {
+  bool lending = false;     ///< Whether the call under way may lend the user's memory.
+  bool has_met = false;     ///< Whether all ranks are known to have the link.
+  std::vector<int> gone{};  ///< The peers that have left or died.
+};
+
 /// A link for host memory, which also carries talk about the ranks themselves:
 /// - `probe` looks for an envelope from anyone, and `post` sends a copy of one without waiting.
 /// - `awaited` lists the peers of a round's unfinished transfers.
-/// - `quarantine` says that the ranks have failed, so any message may be left in flight. Its
-/// argument
-///   says whether rounds that are then abandoned may hold the user's memory.
+/// - `has_left` says whether a peer has closed its link, or failed. The answer may lag.
+/// - `fail` comes before the rounds of a failed communicator are abandoned, and `reclaim` after.
+/// The
+///   latter returns once no lent transfer can touch the user's memory any more.
 /// - `close` ends the link's use. It waits for no other rank.
 template <class L>
 concept host_link =
@@ -82,7 +93,9 @@ concept host_link =
       { link.probe() } -> std::same_as<std::optional<arrival>>;
       link.post(0, bytes);
       { link.awaited(round) } -> std::same_as<std::vector<int>>;
-      { link.quarantine(true) } noexcept;
+      { link.has_left(0) } -> std::same_as<bool>;
+      { link.fail(aftermath{}) } noexcept;
+      { link.reclaim() } noexcept;
       link.close();
     };
 
