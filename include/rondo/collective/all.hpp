@@ -2,6 +2,7 @@
 
 // Everything that works on any communicator.
 
+#include "rondo/collective/agree.hpp"
 #include "rondo/collective/allgather.hpp"
 #include "rondo/collective/allreduce.hpp"
 #include "rondo/collective/alltoall.hpp"

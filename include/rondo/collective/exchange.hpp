@@ -179,6 +179,14 @@ class [[nodiscard]] exchange : public persistent {
   exchange(const Comm& comm, const std::vector<transfer<typename Comm::space_type>>& transfers,
            const label& where = {})
       : persistent{detail::make_exchange(engine_of(comm), transfers, where)} {}
+
+  /// Between runs, points one of the transfers, by its position, at other memory with the same
+  /// layout. `first` is the new address of its first element.
+  void rebind(std::size_t position, const void* first) {
+    std::vector<detail::message>& items = idle_job().messages;
+    if (position >= items.size()) detail::refuse("the exchange has no transfer ", position);
+    items[position].data.data = static_cast<std::byte*>(const_cast<void*>(first));
+  }
 };
 
 }  // namespace rondo

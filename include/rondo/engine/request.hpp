@@ -170,11 +170,7 @@ class [[nodiscard]] persistent {
   /// Starts the call without waiting. Throws `argument_error`, on this rank alone, if `test` or
   /// `wait` has not yet seen the last start finish.
   void start() {
-    if (!job_) detail::refuse("this persistent call has been moved from");
-    if (active_) {
-      detail::refuse("the persistent call", detail::label_text(job_->where()),
-                     " is started again before it has finished: wait for it first");
-    }
+    idle_job();
     const auto inside = job_.enter();
     job_.start();
     active_ = true;
@@ -205,6 +201,16 @@ class [[nodiscard]] persistent {
 
   friend const detail::job_handle* job_of(const persistent& self) {
     return self.active_ && self.job_ ? &self.job_ : nullptr;
+  }
+
+ protected:
+  detail::job& idle_job() const {
+    if (!job_) detail::refuse("this persistent call has been moved from");
+    if (active_) {
+      detail::refuse("the persistent call", detail::label_text(job_->where()),
+                     " is started again before it has finished: wait for it first");
+    }
+    return *job_;
   }
 
  private:

@@ -1,0 +1,101 @@
+#pragma once
+
+// What a halo plan comes to: the transfers of an exchange, and the work on either side of it.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "rondo/collective/exchange.hpp"
+#include "rondo/halo/fields.hpp"
+
+namespace rondo::detail {
+
+/// From owners to their ghosts, or from ghosts to be added to their owners.
+enum class flow : std::uint8_t { forward, reverse };
+
+/// Each send and receive of a plan takes one of MPI's tags, and checking them takes their square.
+inline constexpr std::size_t most_halo_transfers = 4096;
+
+/// The part of a plan that outlasts its making.
+struct halo_steps {
+  /// A transfer that goes straight to or from a field, so many bytes into it.
+  struct direct_transfer {
+    std::size_t transfer;
+    std::size_t field;
+    std::ptrdiff_t offset;
+  };
+
+  /// Work on a field's array, for a transfer that goes through a buffer.
+  struct chore {
+    std::size_t field;
+    std::function<void(std::byte* data)> work;
+  };
+
+  std::vector<field_slot> fields;
+  std::vector<direct_transfer> direct;
+  std::vector<chore> before;
+  std::vector<chore> after;
+};
+
+template <memory_space Space>
+struct blueprint {
+  std::vector<rondo::transfer<Space>> transfers;
+  halo_steps steps;
+
+  /// For the field that was added last.
+  template <any_view View>
+  void add_direct(rondo::transfer<Space> item, const View& field, const View& part) {
+    const auto offset = (part.data() - field.data()) * size_of<typename View::value_type>;
+    steps.direct.push_back({transfers.size(), steps.fields.size() - 1, offset});
+    transfers.push_back(std::move(item));
+  }
+};
+
+/// Combines a received value with a field's. Integers wrap, as in a sum.
+template <flow Flow, element T>
+void deposit(T& target, const T& value) {
+  if constexpr (Flow == flow::forward) {
+    target = value;
+  } else if constexpr (std::is_integral_v<T> && !std::same_as<T, bool>) {
+    using bits = std::make_unsigned_t<T>;
+    target = static_cast<T>(static_cast<bits>(target) + static_cast<bits>(value));
+  } else {
+    static_assert(
+        requires { target = static_cast<T>(target + value); } && !std::same_as<T, bool>,
+        "rondo: a reverse exchange adds: its fields need elements with +");
+    target = static_cast<T>(target + value);
+  }
+}
+
+/// ` of float64, 3 x int32`, which ranks must agree on.
+template <std::size_t Dimensions, any_view... Views>
+std::string fields_text(const std::tuple<Views...>& views) {
+  std::string words;
+  const auto add = [&]<any_view View>(const View& field) {
+    const index components = with_components<Dimensions>(field).extent(Dimensions);
+    words += text(words.empty() ? " of " : ", ", components != 1 ? text(components, " x ") : "",
+                  type_of<typename View::value_type>().name());
+  };
+  std::apply([&](const Views&... each) { (add(each), ...); }, views);
+  return words;
+}
+
+/// The complaint about a field that no call could write to, if any.
+template <any_view View>
+std::string check_field(const View& field, std::size_t number) {
+  try {
+    check_buffer(erase(field), text("field ", number), true);
+    return {};
+  } catch (const argument_error& refusal) {
+    return std::string{cause_of(refusal)};
+  }
+}
+
+}  // namespace rondo::detail

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "rondo/core/data.hpp"
+#include "rondo/core/layout.hpp"
+
+namespace rondo {
+
+/// The index of a cell, or a number of cells, along each axis.
+template <std::size_t Dimensions>
+using cell = std::array<std::int64_t, Dimensions>;
+
+/// The cells from `lower` up to, but not including, `upper`.
+template <std::size_t Dimensions>
+struct box {
+  cell<Dimensions> lower{};
+  cell<Dimensions> upper{};
+
+  friend bool operator==(const box&, const box&) = default;
+
+  constexpr std::int64_t extent(std::size_t axis) const noexcept {
+    return std::max<std::int64_t>(upper[axis] - lower[axis], 0);
+  }
+
+  constexpr cell<Dimensions> extents() const noexcept {
+    cell<Dimensions> result{};
+    for (std::size_t axis = 0; axis < Dimensions; ++axis) result[axis] = extent(axis);
+    return result;
+  }
+
+  /// The number of cells.
+  constexpr std::int64_t size() const noexcept {
+    std::int64_t count = 1;
+    for (const std::int64_t each : extents()) count = detail::wrapping_product(count, each);
+    return count;
+  }
+
+  constexpr bool empty() const noexcept { return std::ranges::min(extents()) == 0; }
+
+  constexpr bool contains(const cell<Dimensions>& point) const noexcept {
+    for (std::size_t axis = 0; axis < Dimensions; ++axis) {
+      if (point[axis] < lower[axis] || point[axis] >= upper[axis]) return false;
+    }
+    return true;
+  }
+
+  /// The cells that are in both.
+  friend constexpr box operator&(box left, const box& right) noexcept {
+    for (std::size_t axis = 0; axis < Dimensions; ++axis) {
+      left.lower[axis] = std::max(left.lower[axis], right.lower[axis]);
+      left.upper[axis] = std::min(left.upper[axis], right.upper[axis]);
+    }
+    return left;
+  }
+
+  /// With so many more layers of cells on every side; a negative number takes layers away.
+  constexpr box grown(std::int64_t layers) const noexcept {
+    box result = *this;
+    for (std::int64_t& each : result.lower) each -= layers;
+    for (std::int64_t& each : result.upper) each += layers;
+    return result;
+  }
+
+  /// The same shape, with its lower corner somewhere else.
+  constexpr box moved_to(const cell<Dimensions>& corner) const noexcept {
+    box result{corner, corner};
+    for (std::size_t axis = 0; axis < Dimensions; ++axis) result.upper[axis] += extent(axis);
+    return result;
+  }
+};
+
+/// Calls `visit(i, j, ...)` for each cell of a box, with the last index running fastest.
+template <std::size_t Dimensions, std::move_constructible Visit,
+          std::same_as<std::int64_t>... Outer>
+constexpr void for_each_cell(const box<Dimensions>& cells, const Visit& visit, Outer... outer) {
+  constexpr std::size_t axis = sizeof...(Outer);
+  if constexpr (axis == Dimensions) {
+    visit(outer...);
+  } else {
+    const std::int64_t end = cells.upper[axis];
+    for (std::int64_t i = cells.lower[axis]; i < end; ++i)
+      rondo::for_each_cell(cells, visit, outer..., i);
+  }
+}
+
+namespace detail {
+
+template <std::size_t Dimensions>
+std::string to_text(const box<Dimensions>& cells) {
+  return text(to_text(std::span{cells.lower}), " up to ", to_text(std::span{cells.upper}));
+}
+
+}  // namespace detail
+
+/// A view of one box of some data. Any further axes, such as a cell's components, are kept whole.
+/// Throws `argument_error` if the box reaches outside the data.
+template <tensor_like Data, std::size_t Dimensions>
+auto subview(Data&& data, const box<Dimensions>& cells) {
+  const auto whole = rondo::view(std::forward<Data>(data));
+  static_assert(Dimensions <= whole.rank(), "rondo: the box has more axes than the data");
+  auto extents = whole.extents();
+  auto* first = whole.data();
+  for (std::size_t axis = 0; axis < Dimensions; ++axis) {
+    extents[axis] = cells.extent(axis);
+    if (cells.empty()) continue;
+    if (cells.lower[axis] < 0 || cells.upper[axis] > whole.extent(axis)) {
+      detail::refuse("the box ", detail::to_text(cells), " reaches outside data of shape ",
+                     detail::to_text(whole.extents()));
+    }
+    if (!whole.empty()) first += cells.lower[axis] * whole.stride(axis);
+  }
+  return decltype(rondo::view(whole)){first, extents, whole.strides()};
+}
+
+}  // namespace rondo

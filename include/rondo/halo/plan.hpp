@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "rondo/collective/exchange.hpp"
+#include "rondo/halo/grid_blueprint.hpp"
+#include "rondo/halo/list_blueprint.hpp"
+
+namespace rondo {
+namespace detail {
+
+/// An exchange of ghosts that runs many times, through shared memory within a node, and allocates
+/// nothing. It is bound to its fields' types and layouts, not to their addresses.
+///
+/// Making one is collective. Ranks agree on the grid, the widths, the ghosts and each field's
+/// element type and components, or on the lengths of their index lists; if not, all throw
+/// `mismatch_error`. A field of the wrong shape throws `argument_error` on all. Running it involves
+/// only the neighbours.
+template <flow Flow>
+class [[nodiscard]] halo_plan {
+ public:
+  /// For one field, or several from `rondo::fields`, each with the extents of the patch and perhaps
+  /// one more axis for a cell's components. Ghosts beyond the end of an axis that is not periodic
+  /// are left alone.
+  template <communicator Comm, std::size_t Dimensions, some_fields Fields>
+  halo_plan(const Comm& comm, const patch<Dimensions>& local, Fields&& models,
+            ghosts which = ghosts::faces, const label& where = {})
+      : halo_plan{comm,
+                  grid_drafter<Flow, Comm, Dimensions>{comm, local, where}.draft(
+                      views_of(std::forward<Fields>(models)), which),
+                  where} {}
+
+  /// For an unstructured mesh. A field has a row for each index, and perhaps an axis for
+  /// components.
+  template <communicator Comm, some_fields Fields>
+  halo_plan(const Comm& comm, std::span<const index_list> lists, Fields&& models,
+            const label& where = {})
+      : halo_plan{
+            comm,
+            list_drafter<Flow>{lists}.draft(comm, views_of(std::forward<Fields>(models)), where),
+            where} {}
+
+  /// Starts the exchange on these arrays, in the order of the plan's fields. Until it has finished,
+  /// do not change the cells that it sends, or touch those that it writes. Throws `argument_error`,
+  /// on this rank alone, for an array of another type or layout, or if the last start has not
+  /// finished.
+  template <tensor_like... Fields>
+  void start(Fields&&... arrays) {
+    if (job_of(exchange_)) exchange_.start();  // It refuses, and says why.
+    if (sizeof...(Fields) != steps_.fields.size()) {
+      refuse("a halo exchange is given ", sizeof...(Fields), " fields, but its plan was made for ",
+             steps_.fields.size());
+    }
+    std::size_t number = 0;
+    ((steps_.fields[number].bind(rondo::view(std::forward<Fields>(arrays)), number + 1), ++number),
+     ...);
+    begin();
+  }
+
+  /// As `persistent::test`.
+  bool test() {
+    const bool was_active = job_of(exchange_) != nullptr;
+    if (!exchange_.test()) return false;
+    if (was_active) perform(steps_.after);
+    return true;
+  }
+
+  /// As `persistent::wait`.
+  void wait() {
+    if (!job_of(exchange_)) return;
+    exchange_.wait();
+    perform(steps_.after);
+  }
+
+  /// Starts the exchange and waits for it.
+  template <tensor_like... Fields>
+  void run(Fields&&... arrays) {
+    start(std::forward<Fields>(arrays)...);
+    wait();
+  }
+
+  friend const job_handle* job_of(const halo_plan& self) { return job_of(self.exchange_); }
+
+  halo_plan(halo_plan&&) noexcept = default;
+  halo_plan& operator=(halo_plan&& other) noexcept {
+    exchange_ = std::move(other.exchange_);  // The old exchange ends before its buffers do.
+    steps_ = std::move(other.steps_);
+    return *this;
+  }
+  ~halo_plan() = default;
+
+ private:
+  template <communicator Comm>
+  halo_plan(const Comm& comm, blueprint<typename Comm::space_type> drawn, const label& where)
+      : steps_{std::move(drawn.steps)}, exchange_{comm, drawn.transfers, where} {}
+
+  void begin() {
+    for (const halo_steps::direct_transfer& each : steps_.direct) {
+      exchange_.rebind(each.transfer, steps_.fields[each.field].data() + each.offset);
+    }
+    perform(steps_.before);
+    exchange_.start();
+  }
+
+  void perform(std::span<const halo_steps::chore> chores) const {
+    for (const halo_steps::chore& each : chores) each.work(steps_.fields[each.field].data());
+  }
+
+  halo_steps steps_;
+  exchange exchange_;
+};
+
+}  // namespace detail
+
+/// Fills each rank's ghosts from the cells' owners.
+class [[nodiscard]] halo : public detail::halo_plan<detail::flow::forward> {
+ public:
+  using halo_plan::halo_plan;
+};
+
+/// Adds each rank's ghosts into the cells' owners, in an order that never depends on timing. The
+/// sums are made when `wait` or `test` sees it finish, and the ghosts stay as they are.
+class [[nodiscard]] reverse_halo : public detail::halo_plan<detail::flow::reverse> {
+ public:
+  using halo_plan::halo_plan;
+};
+
+}  // namespace rondo
