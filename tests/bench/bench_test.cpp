@@ -230,9 +230,10 @@ TEST_CASE("the cost of agreement follows from its repeats", "[report]") {
                        .at("agreement")
                        .at(1);
   CHECK((row.at("bytes") == 65536 && row.at("wrong") == 0));
-  std::vector<double> costs;
-  for (std::size_t i = 0; i < 3; ++i)
-    costs.push_back(row.at("on_us").at(i).get<double>() / row.at("off_us").at(i).get<double>() - 1);
+  std::vector<double> costs(3);
+  for (std::size_t i = 0; i < 3; ++i) {
+    costs[i] = row.at("on_us").at(i).get<double>() / row.at("off_us").at(i).get<double>() - 1;
+  }
   std::ranges::sort(costs);
   check_near(row.at("cost"), costs[1]);
 }

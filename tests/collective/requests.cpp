@@ -180,9 +180,10 @@ TEST_CASE("wait_any gives each call once, in the order in which they finish") {
       for (const int tag : order) rondo::sendrecv(comm, 10 * tag, 0, got[0], 0, tag);
       return;
     }
-    std::vector<rondo::request> requests;
-    for (int tag = 0; tag < 4; ++tag)
-      requests.push_back(rondo::irecv(comm, got[test::to_size(tag)], 1, tag));
+    std::array<rondo::request, 4> requests;
+    for (int tag = 0; tag < 4; ++tag) {
+      requests[test::to_size(tag)] = rondo::irecv(comm, got[test::to_size(tag)], 1, tag);
+    }
     for (const int tag : order) {
       expect(rondo::wait_any(requests) == test::to_size(tag) &&
              got[test::to_size(tag)] == 10 * tag);

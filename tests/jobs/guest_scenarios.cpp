@@ -53,9 +53,8 @@ const whole damaged{"damaged", [](const arguments& given) {
                       int rank = 0;
                       MPI_Comm_rank(MPI_COMM_WORLD, &rank);
                       MPI_Barrier(MPI_COMM_WORLD);
-                      if (rank == 0)
-                        require(std::system(given.at(0).c_str()) == 0,
-                                "the mount");  // NOLINT(concurrency-mt-unsafe)
+                      // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread starts any
+                      if (rank == 0) require(std::system(given.at(0).c_str()) == 0, "the mount");
                       work(communicator{MPI_COMM_WORLD});
                     }};
 

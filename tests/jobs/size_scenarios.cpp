@@ -15,7 +15,7 @@ constexpr std::size_t huge_count = (std::size_t{1} << 31U) + 8;
 /// Element i is `factor * (i mod 100) + offset`. Whole blocks are copied and compared, for speed.
 class pattern {
  public:
-  pattern(std::size_t factor, std::size_t offset) : block_(100 * 1000) {
+  pattern(std::size_t factor, std::size_t offset) : block_(100000) {
     for (std::size_t i = 0; i < block_.size(); ++i)
       block_[i] = static_cast<std::uint8_t>(factor * (i % 100) + offset);
   }

@@ -65,6 +65,7 @@ class schedule_runner {
       return link_->awaited(round_);
     } else {
       std::vector<int> peers;
+      peers.reserve(transfers_.size());
       for (const transfer& each : transfers_) peers.push_back(each.peer);
       return peers;
     }
