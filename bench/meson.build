@@ -14,6 +14,8 @@ bench_dep = declare_dependency(
   dependencies: [bench_dependencies, rondo_mpi_dep],
 )
 
+rondo_halo = executable('rondo-halo', 'halo_exchange.cpp', dependencies: bench_dep)
+
 # No flags of its own: the figures are those of a user's program, built with plain -O2.
 rondo_bench = executable(
   'rondo-bench',

@@ -62,12 +62,20 @@ collective_tests = static_library(
   override_options: quick,
 )
 
+halo_tests = static_library(
+  'halo_tests',
+  files('halo/cases.cpp', 'halo/index_lists.cpp', 'halo/random_grids.cpp'),
+  dependencies: [catch_dep, rondo_dep],
+  # The grids are tiny, and optimizing four dimensions of templates takes far longer than running them.
+  override_options: ['optimization=0', 'unity=on'],
+)
+
 eigen = dependency('eigen3', required: get_option('tests'), include_type: 'system')
 threads_tests = executable(
   'threads_tests',
   files('communicator/threads.cpp', 'support/threads_world.cpp'),
   eigen.found() ? files('collective/adapter.cpp') : [],
-  link_whole: collective_tests,
+  link_whole: [collective_tests, halo_tests],
   dependencies: [catch_main_dep, rondo_dep, eigen],
   override_options: quick,
 )
@@ -85,7 +93,7 @@ mpi_tests = executable(
   'mpi_tests',
   files('communicator/mpi.cpp', 'support/mpi_world.cpp'),
   link_with: session,
-  link_whole: collective_tests,
+  link_whole: [collective_tests, halo_tests],
   dependencies: [catch_dep, rondo_mpi_dep],
   override_options: quick,
 )

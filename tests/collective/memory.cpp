@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "rondo/halo.hpp"
 #include "support/algorithms.hpp"
 
 namespace {
@@ -58,7 +59,13 @@ TEST_CASE("a repeated call allocates nothing") {
       const auto strided = rondo::view(in.data(), {length}, {2});
       auto persistent = rondo::persistent_broadcast(comm, out, 0);
       rondo::exchange halo{comm, {rondo::send_to(next, in), rondo::recv_from(previous, out)}};
+      const rondo::patch local{
+          rondo::grid<1>{comm, {(2 * length - 2) * comm.size()}, {.periodic = {true}}}};
+      rondo::halo ghosts{comm, local, in};
+      rondo::reverse_halo sums{comm, local, in};
       const auto calls = [&] {
+        ghosts.run(out);
+        sums.run(out);
         for (const auto& how : ways) rondo::allreduce(comm, strided, rondo::mean, how);
         rondo::iallreduce(
             comm, in, out, [length](float a, float b) { return length > 0 ? a : b; },
