@@ -19,13 +19,13 @@
 namespace rondo::detail {
 
 /// Why a rank cannot have shared memory. It is empty if the rank can.
-using complaint = std::array<char, 96>;
+using excuse = std::array<char, 96>;
 
-/// Collective: tries to give `shared` its memory by one means, and returns every rank's complaint.
-inline std::vector<complaint> try_sharing(driver& engine, const sharing& means, region& shared,
-                                          std::string_view purpose, const label& where) {
+/// Collective: tries to give `shared` its memory by one means, and returns every rank's excuse.
+inline std::vector<excuse> try_sharing(driver& engine, const sharing& means, region& shared,
+                                       std::string_view purpose, const label& where) {
   const topology& ranks = engine.ranks();
-  complaint trouble{};
+  excuse trouble{};
   const auto attempt = [&](const auto& action) {
     try {
       action();
@@ -61,9 +61,9 @@ inline std::optional<region> share(driver& engine, index own_bytes, std::string_
   }
 
   for (const sharing* means = &engine.shared_memory();; means = means->second_choice) {
-    const std::vector<complaint> troubles = try_sharing(engine, *means, shared, purpose, where);
+    const std::vector<excuse> troubles = try_sharing(engine, *means, shared, purpose, where);
     const auto first =
-        std::ranges::find_if(troubles, [](const complaint& each) { return each[0] != 0; });
+        std::ranges::find_if(troubles, [](const excuse& each) { return each[0] != 0; });
     if (first == troubles.end()) return shared;
     if (means->second_choice) continue;
     if (!engine.home()->warned_of_memory.exchange(true) &&
