@@ -29,3 +29,14 @@ train_mlp = executable(
   cpp_args: examples_arguments,
   dependencies: [examples_dep, rondo_mpi_dep],
 )
+
+libpng = dependency('libpng', include_type: 'system', required: get_option('examples'))
+if libpng.found()
+  wave = executable(
+    'wave',
+    'wave.cpp',
+    # A fused multiply-add in only some of a loop's paths would tie a cell's bits to its rank.
+    cpp_args: examples_arguments + '-ffp-contract=off',
+    dependencies: [examples_dep, libpng, rondo_mpi_dep],
+  )
+endif

@@ -1,0 +1,214 @@
+// Reads and checks the header of a NumPy .npy file: a Python dictionary after a short prefix.
+#pragma once
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "npy_type.hpp"
+#include "raw_file.hpp"
+
+namespace examples {
+
+struct npy_header {
+  npy_type type;
+  bool fortran_order = false;
+  std::vector<std::int64_t> shape;
+  std::int64_t data_offset = 0;
+};
+
+/// As Python prints it: "(3, 4)", "(3,)" or "()".
+inline std::string shape_text(std::span<const std::int64_t> shape) {
+  std::string text = "(";
+  for (const std::int64_t each : shape) text += (text == "(" ? "" : ", ") + std::to_string(each);
+  return text + (shape.size() == 1 ? ",)" : ")");
+}
+
+namespace detail {
+
+class npy_dictionary_parser {
+ public:
+  npy_dictionary_parser(const raw_file& file, std::string_view text) : file_(file), rest_(text) {}
+
+  npy_header parse() {
+    npy_header header;
+    std::set<std::string> keys;
+    expect("{");
+    while (!accept("}")) {
+      const std::string key = quoted();
+      expect(":");
+      if (!keys.insert(key).second) fail("'" + key + "' comes twice");
+      if (key == "descr") {
+        header.type = type();
+      } else if (key == "fortran_order") {
+        header.fortran_order = truth();
+      } else if (key == "shape") {
+        header.shape = shape();
+      } else {
+        fail("unknown key '" + key + "'");
+      }
+      if (!sees("}")) expect(",");
+    }
+    for (const std::string key : {"descr", "fortran_order", "shape"}) {
+      if (!keys.contains(key)) fail("it has no '" + key + "'");
+    }
+    skip_space();
+    if (!rest_.empty()) fail_expecting("nothing more");
+    return header;
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& problem) const { file_.fail("bad header: " + problem); }
+
+  [[noreturn]] void fail_expecting(const std::string& what) const {
+    fail("expected " + what + (rest_.empty() ? " at its end" : " at \"" + excerpt(rest_) + '"'));
+  }
+
+  /// Short, and safe to print on a terminal.
+  static std::string excerpt(std::string_view text) {
+    std::string shown(text.substr(0, std::min<std::size_t>(text.find('\n'), 24)));
+    std::ranges::replace_if(shown, [](unsigned char each) { return !std::isprint(each); }, '?');
+    return shown;
+  }
+
+  void skip_space() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+  }
+
+  bool sees(std::string_view token) {
+    skip_space();
+    return rest_.starts_with(token);
+  }
+
+  bool accept(std::string_view token) {
+    if (!sees(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) fail_expecting("'" + std::string(token) + "'");
+  }
+
+  /// Every key and type that is accepted fits in an excerpt.
+  std::string quoted() {
+    const bool opens = sees("'") || sees("\"");
+    const std::size_t end = opens ? rest_.find(rest_.front(), 1) : std::string_view::npos;
+    if (end == std::string_view::npos) fail_expecting("a string");
+    std::string text = excerpt(rest_.substr(1, end - 1));
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  npy_type type() {
+    const std::string advice = "; expected floats, integers or booleans";
+    if (sees("[") || sees("(")) file_.fail("its dtype is structured" + advice);
+    const std::string name = quoted();
+    const std::optional<npy_type> found = npy_type::named(name);
+    if (!found) file_.fail("its dtype is '" + name + "' (" + npy_kind_words(name) + ")" + advice);
+    return *found;
+  }
+
+  bool truth() {
+    if (accept("True")) return true;
+    if (!accept("False")) fail_expecting("True or False");
+    return false;
+  }
+
+  std::vector<std::int64_t> shape() {
+    constexpr std::size_t most_axes = 64;  // NumPy's own limit
+    std::vector<std::int64_t> extents;
+    expect("(");
+    while (!accept(")")) {
+      std::int64_t extent = 0;
+      const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent);
+      if (error != std::errc{} || extent < 0) fail_expecting("an extent from 0 to 2^63 - 1");
+      if (extents.size() == most_axes) fail("its shape has more than 64 axes");
+      extents.push_back(extent);
+      rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+      accept("L");  // Python 2 wrote its long integers so.
+      if (!sees(")")) expect(",");
+    }
+    return extents;
+  }
+
+  const raw_file& file_;
+  std::string_view rest_;
+};
+
+inline std::string read_text(const raw_file& file, std::int64_t offset, std::int64_t length) {
+  std::string text(static_cast<std::size_t>(length), '\0');
+  file.read(offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+/// Checks the magic string and the version, and returns how many bytes give the header's length.
+inline std::int64_t npy_length_width(const raw_file& file) {
+  constexpr std::string_view magic = "\x93NUMPY";
+  const std::string start = read_text(file, 0, std::min<std::int64_t>(file.size(), 6));
+  if (start.empty()) file.fail("not a .npy file: it is empty");
+  if (start.starts_with("PK")) file.fail("not a .npy file, but a zip archive such as .npz");
+  if (!magic.starts_with(start)) file.fail("not a .npy file: it does not start with \\x93NUMPY");
+
+  const std::string version = read_text(file, 6, 2);
+  const int major = static_cast<unsigned char>(version[0]);
+  const int minor = static_cast<unsigned char>(version[1]);
+  if (major < 1 || major > 3 || minor != 0) {
+    file.fail("format version " + std::to_string(major) + '.' + std::to_string(minor) +
+              " is unknown; expected 1.0, 2.0 or 3.0");
+  }
+  return major == 1 ? 2 : 4;
+}
+
+inline void check_npy_size(const raw_file& file, const npy_header& header) {
+  const std::string shape = "shape " + shape_text(header.shape);
+  if (std::ranges::count(header.shape, 0) > 0) file.fail("its " + shape + " has no cells");
+  std::int64_t needed = header.type.size;
+  for (const std::int64_t extent : header.shape) {
+    if (__builtin_mul_overflow(needed, extent, &needed)) {
+      file.fail("bad header: " + shape + " is too large for any file");
+    }
+  }
+  const std::int64_t found = file.size() - header.data_offset;
+  if (found == needed) return;
+  file.fail((found < needed ? "truncated: " : "trailing bytes: ") + shape + " needs " +
+            std::to_string(needed) + " bytes of data, but there are " + std::to_string(found));
+}
+
+}  // namespace detail
+
+/// Reads versions 1 to 3. Throws as `raw_file` does, unless the rest of the file is exactly the
+/// array of real numbers that the header describes, and has at least one.
+inline npy_header read_npy_header(const raw_file& file) {
+  constexpr std::int64_t longest = 1 << 20;
+  const std::int64_t width = detail::npy_length_width(file);
+  const std::string digits = detail::read_text(file, 8, width);
+  std::int64_t length = 0;
+  for (std::size_t i = digits.size(); i-- > 0;) {
+    length = 256 * length + static_cast<unsigned char>(digits[i]);
+  }
+  if (length > longest) {
+    file.fail("bad header: it claims to be " + std::to_string(length) + " bytes long");
+  }
+  const std::int64_t data_offset = 8 + width + length;
+  if (data_offset > file.size()) {
+    file.fail("truncated: it ends inside its header of " + std::to_string(length) + " bytes");
+  }
+
+  const std::string text = detail::read_text(file, 8 + width, length);
+  npy_header header = detail::npy_dictionary_parser(file, text).parse();
+  header.data_offset = data_offset;
+  detail::check_npy_size(file, header);
+  return header;
+}
+
+}  // namespace examples
