@@ -38,3 +38,27 @@ test(
   timeout: 240,
   is_parallel: false,
 )
+
+# The first python3 on the path may be an environment that does not see the system's NumPy.
+wave_python = disabler()
+foreach name : ['python3', '/usr/bin/python3']
+  candidate = find_program(name, required: false)
+  if candidate.found() and run_command(candidate, '-c', 'import numpy', check: false).returncode() == 0
+    wave_python = candidate
+    break
+  endif
+endforeach
+if is_disabler(wave_python) and get_option('examples').enabled() and get_option('tests').enabled()
+  error('The tests of wave need a python3 with NumPy.')
+endif
+if libpng.found()
+  foreach part : ['wave', 'wave_input']
+    test(
+      part,
+      wave_python,
+      args: ['-B', files(part + '_test.py'), launch.full_path(), wave],
+      suite: 'examples',
+      timeout: 240,
+    )
+  endforeach
+endif
