@@ -109,6 +109,25 @@ inline void agree_on_exchange(driver& engine, std::span<const message> items, co
   convene(engine, "exchange", where, std::move(fault));
 }
 
+/// The k-th send to a peer and the k-th receive from it are twins if they are alike in size. The
+/// peer sees the same two messages, and so comes to the same pairs.
+inline void pair_channels(std::span<message> items, int rank) {
+  std::vector<bool> spoken_for(items.size());
+  for (message& send : items) {
+    if (!send.sending || !send.shortcut || send.peer == rank) continue;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      message& receive = items[i];
+      if (receive.sending || receive.peer != send.peer || spoken_for[i]) continue;
+      spoken_for[i] = true;
+      if (receive.data.size == send.data.size && receive.type.size == send.type.size) {
+        send.twin = receive.shortcut;
+        receive.twin = send.shortcut;
+      }
+      break;
+    }
+  }
+}
+
 /// Collective: gives each message within a node a channel, in its sender's part of a new region.
 /// A rank's channels to one peer lie together and in order, so the peer needs only their start.
 inline std::shared_ptr<void> dig_channels(driver& engine, std::span<message> items,
@@ -135,6 +154,7 @@ inline std::shared_ptr<void> dig_channels(driver& engine, std::span<message> ite
     item.shortcut = reinterpret_cast<channel*>(shared->of(sender) + next);
     next += channel::bytes_for(item.data);
   }
+  pair_channels(items, engine.rank());
   return shared->memory;
 }
 

@@ -41,10 +41,19 @@ inline void copy_strided(const layout& data, int axis, std::byte* base, index pa
     return into_dense ? copy_run(dense, size, start, step, count, size)
                       : copy_run(start, step, dense, size, count, size);
   }
+  int inner = axis + 1;
+  while (data.extents[inner] == 1) ++inner;
   const index row = part / data.extents[axis];
+  const index inner_step = data.strides[inner] * size;
   for (index i = first / row, skip = first % row; count > 0; ++i, skip = 0) {
     const index taken = std::min(row - skip, count);
-    copy_strided(data, axis + 1, base + i * step, row, skip, taken, dense, into_dense);
+    if (row != data.extents[inner]) {
+      copy_strided(data, inner, base + i * step, row, skip, taken, dense, into_dense);
+    } else if (into_dense) {
+      copy_run(dense, size, base + i * step + skip * inner_step, inner_step, taken, size);
+    } else {
+      copy_run(base + i * step + skip * inner_step, inner_step, dense, size, taken, size);
+    }
     dense += taken * size;
     count -= taken;
   }

@@ -73,8 +73,8 @@ class courier {
     if (unmatched_) return outcome::waiting;
     const index before = moved_;
     if (channel* shortcut = item_->shortcut) {
-      moved_ = item_->sending ? shortcut->send(item_->data, moved_)
-                              : shortcut->receive(item_->data, moved_);
+      moved_ = item_->sending ? shortcut->send(item_->data, moved_, item_->twin)
+                              : shortcut->receive(item_->data, moved_, item_->twin);
     } else {
       if (in_flight_ > 0 && link_->test(data_round_)) land_piece();
       if (in_flight_ == 0 && moved_ < count_) start_piece();

@@ -43,6 +43,7 @@ struct message {
   int tag = 0;  ///< Negative in an exchange, so that no receive of the user's can take it.
   bool sending = false;
   channel* shortcut = nullptr;  ///< Through shared memory, where there is one.
+  channel* twin = nullptr;
 };
 
 inline std::string describe(const message& item) {

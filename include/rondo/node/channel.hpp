@@ -11,28 +11,33 @@ namespace rondo::detail {
 
 /// Carries one repeated message between two ranks of a node, through two alternating slots that
 /// follow it in shared memory. Each counter has one writer, and its release hands a slot over.
+///
+/// A message of the same size in the other direction may be its *twin*. The two then trade slots
+/// each time round, so that a rank fills the slot that it has just emptied. Those lines are in its
+/// own cache, and it needs no word from its peer to know that they are free.
 class channel {
  public:
   /// The shared memory that a channel for this data takes.
   static index bytes_for(const layout& data) { return size_of<channel> + 2 * slot_bytes(data); }
 
   /// Moves what it can of the elements from number `done` on, and returns how many are done then.
-  index send(const layout& data, index done) {
+  index send(const layout& data, index done, channel* twin) {
+    const std::atomic<index>& emptied = twin ? twin->taken_ : taken_;
     index next = written_.load(std::memory_order_relaxed);
-    for (; done < data.size && next - taken_.load(std::memory_order_acquire) < 2; ++next) {
+    for (; done < data.size && next - emptied.load(std::memory_order_acquire) < 2; ++next) {
       const index count = std::min(chunk(data), data.size - done);
-      pack(slot(next, data), data, done, count);
+      pack(slot(next, data, twin), data, done, count);
       written_.store(next + 1, std::memory_order_release);
       done += count;
     }
     return done;
   }
 
-  index receive(const layout& data, index done) {
+  index receive(const layout& data, index done, channel* twin) {
     index next = taken_.load(std::memory_order_relaxed);
     for (; done < data.size && next < written_.load(std::memory_order_acquire); ++next) {
       const index count = std::min(chunk(data), data.size - done);
-      unpack(data, done, count, slot(next, data));
+      unpack(data, done, count, slot(next, data, twin));
       taken_.store(next + 1, std::memory_order_release);
       done += count;
     }
@@ -47,8 +52,9 @@ class channel {
     return whole_lines(chunk(data) * data.element_size);
   }
 
-  std::byte* slot(index number, const layout& data) {
-    return reinterpret_cast<std::byte*>(this + 1) + number % 2 * slot_bytes(data);
+  std::byte* slot(index number, const layout& data, channel* twin) {
+    channel* const holder = twin && number / 2 % 2 == 1 ? twin : this;
+    return reinterpret_cast<std::byte*>(holder + 1) + number % 2 * slot_bytes(data);
   }
 
   alignas(cache_line) std::atomic<index> written_;
