@@ -101,7 +101,7 @@ class Numbers(WaveTest):
             flags = f"--steps 500 --damping {damping} --dt"
             (field,) = self.solve([Job(f"{flags} {limit * 0.999}", 1, u)])
             self.assertLess(abs(field).max(), 30)
-            self.refuse([(Job(f"{flags} {limit * 1.001}", 2), f"is {limit:.9f}"[:-1])])
+            self.refuse([(Job(f"{flags} {limit * 1.001}", 2), f"is {limit}"[:12])])
             beyond = reference(u, 500, "symplectic", limit * 1.01, damping)
             self.assertGreater(abs(beyond).max(), 1e6)
 
