@@ -5,7 +5,6 @@
 // still good, so one exchange lasts K steps. Whichever rank computes a cell does the same
 // arithmetic on the same values, so the bits depend on neither the ranks nor K.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -84,26 +83,18 @@ rondo::patch<2> patch_with_halo(const rondo::grid<2>& cells, std::int64_t layers
   return rondo::patch<2>(cells, {width(0), width(1)});
 }
 
-/// The cells of `outer` that are not in `inner`: above, below, to the left and to the right.
-std::array<box, 4> around(const box& inner, const box& outer) {
-  return {outer & box{outer.lower, {inner.lower[0], outer.upper[1]}},
-          outer & box{{inner.upper[0], outer.lower[1]}, outer.upper},
-          outer & box{{inner.lower[0], outer.lower[1]}, {inner.upper[0], inner.lower[1]}},
-          outer & box{{inner.lower[0], inner.upper[1]}, {inner.upper[0], outer.upper[1]}}};
-}
-
 /// Takes the step with this number, counted from zero.
 void advance(surface& water, const rondo::patch<2>& local, rondo::halo& exchange, int step,
              const wave_flags& flags) {
   // Each later step before the next exchange needs one more layer from this one.
   const int later = std::min(flags.halo - step % flags.halo, flags.steps - step) - 1;
   const box inside = local.to_local(local.grid().whole());
-  const box needed = local.owned().empty() ? box{} : local.owned().grown(later) & inside;
+  const box needed = local.owned().grown(later) & inside;
   if (step % flags.halo == 0) {
     exchange.start(water.u, water.v);
     update(water, local.interior(), flags);  // None of these cells is sent, so v may change.
     exchange.wait();
-    for (const box& strip : around(local.interior(), needed)) update(water, strip, flags);
+    for (const box& strip : needed - local.interior()) update(water, strip, flags);
   } else {
     update(water, needed, flags);
   }

@@ -61,8 +61,22 @@ struct box {
     return left;
   }
 
-  /// With so many more layers of cells on every side; a negative number takes layers away.
+  /// The cells of `outer` that are not in `inner`, as boxes that do not overlap. Some may be empty.
+  friend constexpr std::array<box, 2 * Dimensions> operator-(box outer, const box& inner) noexcept {
+    std::array<box, 2 * Dimensions> sides{outer};
+    const box common = outer & inner;
+    if (common.empty()) return sides;
+    for (std::size_t axis = 0; axis < Dimensions; ++axis) {
+      sides[2 * axis] = sides[2 * axis + 1] = outer;
+      sides[2 * axis].upper[axis] = outer.lower[axis] = common.lower[axis];
+      sides[2 * axis + 1].lower[axis] = outer.upper[axis] = common.upper[axis];
+    }
+    return sides;
+  }
+
+  /// With so many more layers of cells on every side, or fewer if negative. An empty box stays so.
   constexpr box grown(std::int64_t layers) const noexcept {
+    if (empty()) return *this;
     box result = *this;
     for (std::int64_t& each : result.lower) each -= layers;
     for (std::int64_t& each : result.upper) each += layers;

@@ -51,6 +51,9 @@ class patch {
     }
     interior_ = owned_ = own.moved_to(below);
     for (std::size_t axis = 0; axis < Dimensions; ++axis) peel(axis);
+    for (const box_type& side : owned_ - interior_) {
+      if (!side.empty()) boundary_.push_back(side);
+    }
   }
 
   const rondo::grid<Dimensions>& grid() const noexcept { return grid_; }
@@ -60,6 +63,7 @@ class patch {
   const cell<Dimensions>& extents() const noexcept { return extents_; }
   const box_type& owned() const noexcept { return owned_; }
   /// The owned cells whose stencil, as wide as the ghosts, reads none that an exchange writes.
+  /// Where each axis has the same width on both sides, none of them is sent either.
   const box_type& interior() const noexcept { return interior_; }
   /// The other owned cells, in boxes that do not overlap.
   std::span<const box_type> boundary() const noexcept { return boundary_; }
@@ -88,22 +92,15 @@ class patch {
     return point;
   }
 
-  /// Moves the layers next to each neighbour from the interior to the boundary.
+  /// Takes the layers next to each neighbour off the interior.
   void peel(std::size_t axis) {
     const bool wraps = grid_.is_periodic(axis);
-    box_type low = interior_;
-    box_type high = interior_;
     if (wraps || grid_.own().lower[axis] > 0) {
       interior_.lower[axis] = std::min(2 * owned_.lower[axis], owned_.upper[axis]);
     }
     if (wraps || grid_.own().upper[axis] < grid_.extents()[axis]) {
       interior_.upper[axis] =
           std::max(2 * owned_.upper[axis] - extents_[axis], interior_.lower[axis]);
-    }
-    low.upper[axis] = interior_.lower[axis];
-    high.lower[axis] = interior_.upper[axis];
-    for (const box_type& each : {low, high}) {
-      if (!each.empty()) boundary_.push_back(each);
     }
   }
 
