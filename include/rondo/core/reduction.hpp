@@ -19,14 +19,17 @@ namespace detail {
 // clang-format off
 enum class fold : std::uint8_t {
   none, user, sum, product, min, max, mean, min_loc, max_loc,
-  bit_and, bit_or, bit_xor, logical_and, logical_or
+  bit_and, bit_or, bit_xor, logical_and, logical_or,
+  reproducible_sum, exact_sum, exact_dot  // No user passes these; they name a call.
 };
 // clang-format on
 
 constexpr std::string_view name_of(fold kind) {
-  constexpr std::array names{"",       "user",    "sum",         "product",   "min",
-                             "max",    "mean",    "min_loc",     "max_loc",   "bit_and",
-                             "bit_or", "bit_xor", "logical_and", "logical_or"};
+  constexpr std::array names{
+      "",          "user",     "sum",         "product",    "min",
+      "max",       "mean",     "min_loc",     "max_loc",    "bit_and",
+      "bit_or",    "bit_xor",  "logical_and", "logical_or", "reproducible sum",
+      "exact_sum", "exact_dot"};
   return names[static_cast<std::size_t>(kind)];
 }
 
@@ -120,12 +123,16 @@ consteval bool reduces() {
   }
 }
 
+/// Marks rondo's own element types whose `+` loses nothing, and so commutes.
+template <class T>
+inline constexpr bool sums_exactly = false;
+
 /// An operator of the user's own type may not commute, whatever its name.
 template <reduction_like Op, element T>
 consteval bool commutes() {
   constexpr fold kind = reduction_traits<Op>::kind;
   return reduction_traits<Op>::declared_commutative || kind == fold::min_loc ||
-         kind == fold::max_loc || (kind != fold::user && number<T>);
+         kind == fold::max_loc || (kind != fold::user && (number<T> || sums_exactly<T>));
 }
 
 }  // namespace detail
