@@ -21,7 +21,7 @@ catch_main_dep = declare_dependency(
 )
 
 # Most of a test's compile time goes to the headers, which files in one unit share.
-quick = ['optimization=1', 'unity=on', 'unity_size=12']
+quick = ['optimization=1', 'unity=on', 'unity_size=16']
 
 unit_tests = executable(
   'unit_tests',
@@ -29,6 +29,7 @@ unit_tests = executable(
     'algorithm/broken.cpp',
     'algorithm/proofs.cpp',
     'core/data.cpp',
+    'core/exact.cpp',
     'core/float16.cpp',
     'core/kernels.cpp',
     'core/overlap.cpp',
@@ -36,7 +37,7 @@ unit_tests = executable(
     'engine/reports.cpp',
   ),
   dependencies: [catch_main_dep, rondo_dep],
-  override_options: ['unity=on', 'unity_size=9'],
+  override_options: ['unity=on', 'unity_size=12'],
 )
 test('units', unit_tests, args: '~[proof]', suite: 'core', timeout: 300)
 test('proofs', unit_tests, args: '[proof]', suite: 'proofs', timeout: 600)
@@ -46,6 +47,7 @@ collective_tests = static_library(
   'collective_tests',
   files(
     'collective/agreement.cpp',
+    'collective/exact.cpp',
     'collective/find_counts.cpp',
     'collective/options.cpp',
     'collective/point_to_point.cpp',

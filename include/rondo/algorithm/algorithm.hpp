@@ -28,6 +28,12 @@ struct automatic {
   static constexpr std::string_view name = "automatic";
 };
 
+/// For an `allreduce` with `sum`: each element of the result is the exact sum, rounded once, so its
+/// bits depend on neither the order of the ranks nor their placement. rondo picks the route.
+struct reproducible {
+  static constexpr std::string_view name = "reproducible";
+};
+
 namespace detail {
 
 /// How often a distance of 1 must double to span this many ranks.

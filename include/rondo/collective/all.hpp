@@ -7,6 +7,7 @@
 #include "rondo/collective/alltoall.hpp"
 #include "rondo/collective/barrier.hpp"
 #include "rondo/collective/broadcast.hpp"
+#include "rondo/collective/exact_sum.hpp"
 #include "rondo/collective/exchange.hpp"
 #include "rondo/collective/find_counts.hpp"
 #include "rondo/collective/gather.hpp"

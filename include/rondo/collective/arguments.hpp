@@ -12,6 +12,7 @@
 #include "rondo/algorithm/algorithm.hpp"
 #include "rondo/core/counts.hpp"
 #include "rondo/core/data.hpp"
+#include "rondo/core/exact_reducer.hpp"
 #include "rondo/core/label.hpp"
 #include "rondo/core/reduction.hpp"
 #include "rondo/engine/communicator.hpp"
@@ -56,8 +57,9 @@ class optional_label {
   bool given_ = false;
 };
 
-/// The first optional argument of a collective: an algorithm, a label, or nothing.
-template <operation Kind, bool Ordered = false>
+/// The first optional argument of a collective: an algorithm, a label, or nothing. `Summand` is the
+/// element type of an allreduce that sums, and otherwise void.
+template <operation Kind, bool Ordered = false, class Summand = void>
 struct choice : optional_label {
   choice() = default;
 
@@ -67,7 +69,15 @@ struct choice : optional_label {
 
   template <algorithm A>
   choice(A /*algorithm*/) {
-    if constexpr (serves<A, Kind>) {
+    if constexpr (std::same_as<A, reproducible>) {
+      static_assert(!std::is_void_v<Summand>,
+                    "rondo: reproducible is only for an allreduce with rondo::sum: name another "
+                    "algorithm, or none");
+      static_assert(std::is_void_v<Summand> || exactly_summable<Summand>,
+                    "rondo: reproducible sums integers, and real or complex numbers no wider than "
+                    "double: convert the elements first");
+      if constexpr (exactly_summable<Summand>) exact_reducer = make_exact_reducer<Summand>;
+    } else if constexpr (serves<A, Kind>) {
       static_assert(!Ordered || schedule::keeps_order<schedule_for<A, Kind>>,
                     "rondo: this algorithm reorders ranks: if the reduction commutes, wrap it in "
                     "rondo::commutative(); if not, name no algorithm or one that keeps rank order");
@@ -80,6 +90,7 @@ struct choice : optional_label {
   }
 
   const any_schedule* plan = nullptr;
+  reducer (*exact_reducer)() = nullptr;  ///< Set here, so that only its users compile it.
 };
 
 template <meant_as_data Data, meant_as_value Op>
@@ -91,9 +102,20 @@ consteval bool must_keep_order() {
   }
 }
 
+template <operation Kind, meant_as_data Data, meant_as_value Op>
+struct summand {
+  using type = void;
+};
+template <meant_as_data Data, meant_as_value Op>
+  requires tensor_like<Data> && (reduction_traits<Op>::kind == fold::sum)
+struct summand<operation::allreduce, Data, Op> {
+  using type = value_of<Data>;
+};
+
 /// The `choice` of a reducing collective. It takes no part in deducing the other arguments.
 template <operation Kind, meant_as_data Data, meant_as_value Op>
-using reducing_choice = choice<Kind, must_keep_order<Data, Op>()>;
+using reducing_choice =
+    choice<Kind, must_keep_order<Data, Op>(), typename summand<Kind, Data, Op>::type>;
 
 template <meant_as_data Data>
 consteval bool check_is_data() {

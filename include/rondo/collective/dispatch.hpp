@@ -20,17 +20,19 @@ struct absent {};
 struct details {
   operation kind;
   const any_schedule* plan;
+  reducer (*exact_reducer)();
   label where;
   int root = 0;
   const counts* input_counts = nullptr;
   const counts* output_counts = nullptr;
   bool in_place = false;
 
-  template <operation Kind, bool Ordered>
-  details(const choice<Kind, Ordered>& how, const label& last, int root_rank = 0,
+  template <operation Kind, bool Ordered, class Summand>
+  details(const choice<Kind, Ordered, Summand>& how, const label& last, int root_rank = 0,
           const counts* of_input = nullptr, const counts* of_output = nullptr)
       : kind{Kind},
         plan{how.plan},
+        exact_reducer{how.exact_reducer},
         where{how.label_or(last)},
         root{root_rank},
         input_counts{of_input},
@@ -72,7 +74,7 @@ bool try_short_allreduce(driver& engine, const details& rest, const In& in, cons
   using T = typename Out::value_type;
   if constexpr (std::is_arithmetic_v<T> && reduction_traits<Op>::kind != fold::user &&
                 Out::space_type::host_accessible) {
-    if (rest.kind != operation::allreduce || rest.plan) return false;
+    if (rest.kind != operation::allreduce || rest.plan || rest.exact_reducer) return false;
     const layout from = detail::erase(in);
     const layout to = detail::erase(out);
     if (!from.dense || !to.dense || from.size <= 0 || !from.data || !to.data ||
@@ -107,6 +109,10 @@ result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, 
     said.ordered = !commutes<Op, T>();
     said.kernels = make_reducer<T>(
         reduction_traits<Op>::kind == fold::user ? launch.keep(op, &job::reduction) : op);
+    if (rest.exact_reducer) {
+      said.reduction = fold::reproducible_sum;
+      said.kernels = rest.exact_reducer();
+    }
   }
   if constexpr (is<First, absent>) {
     return launch.collective();
