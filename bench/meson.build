@@ -22,3 +22,5 @@ rondo_bench = executable(
   'rondo_calls.cpp',
   dependencies: bench_dep,
 )
+
+rondo_sums = executable('rondo-sums', 'exact_sums.cpp', dependencies: bench_dep)
