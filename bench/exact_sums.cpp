@@ -15,7 +15,7 @@
 
 #include <rondo/mpi.hpp>
 
-#include "program.hpp"
+#include "common/program.hpp"
 #include "starting_gate.hpp"
 #include "system.hpp"
 #include "tally.hpp"

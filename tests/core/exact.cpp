@@ -150,10 +150,10 @@ void check_random(int trials) {
   constexpr int top = 2 * ieee<T>::bias;
   std::mt19937_64 random{sizeof(T)};
   const auto some = [&](std::size_t count) {
-    constexpr std::array spans{0, 5, 30, 52, 53, 106, 200, 264, 265, top};
+    constexpr std::array spans{0, 5, 30, 49, 50, 51, 102, 103, 400, 799, 801, top};
     const int span = std::min(spans[random() % spans.size()], top);
     const int anywhere = std::uniform_int_distribution{0, top - span}(random);
-    const std::array starts{0, 1, top - span, (top - span) / 2, (top - span) / 4, anywhere};
+    const std::array starts{0, 1, 52, 53, top - span, (top - span) / 2, (top - span) / 4, anywhere};
     const int least = starts[random() % starts.size()];
     auto numbers = random_numbers<T>(random, count, least, std::min(least + span, top));
     for (std::size_t i = 0; i < count; i += 1 + random() % 40) numbers[i] = 0;
@@ -212,7 +212,7 @@ TEST_CASE("an exact sum carries before a limb overflows", "[exact]") {
 
 TEST_CASE("products are exact on both sides of where the vector kernels stop", "[exact]") {
   std::mt19937_64 random{1};
-  for (const int first : {1020, 1120, 3060}) {
+  for (const int first : {1020, 1120, 3056}) {
     for (int fields = first; fields < first + 16; ++fields) {
       CAPTURE(fields);
       auto x = random_numbers<double>(random, 32, fields / 2, fields / 2);
@@ -223,16 +223,34 @@ TEST_CASE("products are exact on both sides of where the vector kernels stop", "
   }
 }
 
+TEST_CASE("sums are exact on both sides of where the vector kernels stop", "[exact]") {
+  std::mt19937_64 random{4};
+  for (const int first : {46, 2035}) {
+    for (int field = first; field < first + 12; ++field) {
+      CAPTURE(field);
+      auto x = random_numbers<double>(random, 32, field, field);
+      x[0] = std::bit_cast<double>(word_from(x[0]) | (ieee<double>::smallest_normal - 1));
+      x[1] = std::bit_cast<double>(word_from(x[0]) ^ ieee<double>::sign);
+      check_every_bit(x, {});
+    }
+  }
+}
+
 TEST_CASE("an exact sum ignores the rounding mode", "[exact]") {
   std::mt19937_64 random{2};
-  const auto x = random_numbers<double>(random, 999, 1000, 1040);
-  const auto y = random_numbers<double>(random, 999, 1000, 1040);
-  long_sum<double> reference;
-  for (std::size_t i = 0; i < x.size(); ++i) reference.add_product(x[i], y[i]);
-  const auto wanted = reference.bits();
+  auto x = random_numbers<double>(random, 999, 900, 1040);
+  auto y = random_numbers<double>(random, 999, 1000, 1040);
+  // All but the first and smallest term cancel, so that the least error would show.
+  x[0] = 0x1p-200;
+  y[0] = 1;
+  for (std::size_t i = 1; i < 500; ++i) {
+    x[999 - i] = -x[i];
+    y[999 - i] = y[i];
+  }
   for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST}) {
     CHECK(std::fesetround(mode) == 0);
-    check_all_ways(x, y, wanted);
+    check_all_ways(x, {}, word_from(x[0]));
+    check_all_ways(x, y, word_from(x[0]));
   }
 }
 

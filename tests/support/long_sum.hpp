@@ -73,12 +73,14 @@ class long_sum {
 
   word<T> bits() const {
     std::string digits = difference(positive_, negative_);
-    if (digits.empty()) digits = "-" + difference(negative_, positive_);
-    digits += "p-" + std::to_string(2 * (ieee<T>::bias + ieee<T>::fraction));
+    const bool negative = digits.empty();
+    if (negative) digits = difference(negative_, positive_);
+    digits.append("p-").append(std::to_string(2 * (ieee<T>::bias + ieee<T>::fraction)));
+    const word<T> sign = negative ? ieee<T>::sign : 0;
     if constexpr (std::same_as<T, float>) {
-      return word_from(std::strtof(digits.c_str(), nullptr));
+      return sign | word_from(std::strtof(digits.c_str(), nullptr));
     } else {
-      return word_from(std::strtod(digits.c_str(), nullptr));
+      return sign | word_from(std::strtod(digits.c_str(), nullptr));
     }
   }
 
@@ -104,8 +106,10 @@ class long_sum {
       digits += "0123456789abcdef"[carried & 15];
       carried >>= 4;
     }
+    if (carried < 0) return {};
+    digits += "x0";
     std::ranges::reverse(digits);
-    return carried < 0 ? "" : "0x" + digits;
+    return digits;
   }
 
   tallies positive_{};

@@ -14,7 +14,7 @@
 
 namespace rondo::detail {
 
-/// Has room for any product of two `T`, and for the digits of a window at either end of that range.
+/// Has room for any product of two `T`, and for the digits of a block at either end of that range.
 template <float_or_double T>
 using exact_total = fixed_point<2 * format_of<T>.lowest() - digit_bits,
                                 2 * format_of<T>.highest() + 2 * digit_bits + 2>;
@@ -61,8 +61,8 @@ class block_adder {
     const T* upcoming;  ///< The next block, where there is one to fetch from memory.
   };
 
-  /// More sweeps than this take longer than adding a term at a time.
-  static constexpr int most_windows = 5;
+  /// Peeling more exponents than this takes longer than adding a term at a time.
+  static constexpr int widest_range = 800;
 
   static block fetch(const layout& data, index first, index count, tile<T>& spare) {
     if (data.dense) {
@@ -91,26 +91,34 @@ class block_adder {
            x.most + y.most - bias < format_of<double>.special() - 2;
   }
 
-  /// Zeros are left out of a sweep, so at first their signs must be looked at one by one.
-  bool can_sweep(field_range range) const {
+  /// The place of a double's last bit.
+  static constexpr int last_place(int field) { return format_of<double>.lowest() + field - 1; }
+
+  /// No remainder may be subnormal, and nothing may overflow when it is raised. Peeling loses the
+  /// signs of zeros, so until they no longer matter they must be added one by one.
+  bool can_peel(field_range range) const {
     if (range.all_zero()) return total_->ignores_zeros();
-    return is_normal<double>(range) && range.most - range.least < most_windows * window_fields;
+    return to_nearest_ && range.least > format_of<double>.fraction_bits &&
+           range.most + 3 < format_of<double>.special() && range.most - range.least <= widest_range;
   }
 
-  void sweep(const double* x, index count, field_range range, const T* upcoming) {
-    for (int base = range.least; base <= range.most; base += window_fields) {
-      const auto [low, high] = run_kernel(window_kernel<T>{x, count, base, upcoming}, set_);
-      const int exponent = format_of<double>.lowest() + base - 1;
-      total_->add_scaled(low, exponent);
-      total_->add_scaled(high, exponent + digit_bits);
+  void peel(const double* x, index count, field_range range, const T* upcoming) {
+    tile<double> rest;
+    const int last = last_place(range.least);
+    for (int place = last_place(range.most) + 2; place > last; place -= digit_bits) {
+      const peel_kernel<false, T> kernel{x, count, place, rest.data(), upcoming};
+      total_->add_scaled(run_kernel(kernel, set_), place);
+      x = rest.data();
     }
+    const peel_kernel<true, T> kernel{x, count, last, nullptr, nullptr};
+    total_->add_scaled(run_kernel(kernel, set_), last);
   }
 
   /// This and the next two add all of a block, or else nothing and return false.
   bool add_doubles(const double* x, index count, const T* upcoming) {
     const field_range range = range_of(x, count);
-    if (!can_sweep(range)) return false;
-    sweep(x, count, range, upcoming);
+    if (!can_peel(range)) return false;
+    if (!range.all_zero()) peel(x, count, range, upcoming);
     return true;
   }
 
@@ -149,6 +157,7 @@ class block_adder {
 
   exact_total<T>* total_;
   instructions set_;
+  bool to_nearest_ = rounds_to_nearest();
 };
 
 }  // namespace rondo::detail

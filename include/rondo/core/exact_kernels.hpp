@@ -1,8 +1,8 @@
 #pragma once
 
-// Vector loops that sum a block of numbers exactly. One finds the block's range of exponents. The
-// other sweeps a *window* of that range: it shifts each significand in it to a common scale, where
-// it is two digits that integer lanes can add.
+// Vector loops that sum a block of numbers exactly. One finds the block's range of exponents.
+// Another peels the leading digit off every number, at one place for all, and adds those as
+// integers.
 
 #include <algorithm>
 #include <concepts>
@@ -14,7 +14,7 @@
 
 namespace rondo::detail {
 
-/// A block fits the first-level cache, and its digits cannot overflow a lane.
+/// A block fits the first-level cache, and the sum of its digits fits 64 bits.
 inline constexpr index exact_block = 512;
 /// The length of a block is a multiple of this, so that no loop has a remainder.
 inline constexpr index exact_step = 16;
@@ -89,51 +89,57 @@ struct range_kernel {
   }
 };
 
-/// How many exponents a window spans.
-inline constexpr int window_fields = digit_bits + 1;
+/// Whether this thread rounds to nearest, as `peel_kernel` needs.
+inline bool rounds_to_nearest() {
+  const volatile double one = 1;
+  const volatile double up = one + 0x3p-54;
+  const volatile double down = one + 0x1p-54;
+  return up > one && down == one;
+}
 
-/// Sums the doubles whose exponent fields are in the window from `base`, which is positive.
-template <float_or_double Source>
-struct window_kernel {
-  /// In units of the last place of a double with the field `base`, and 2^52 of them.
-  struct digits {
-    std::int64_t low;
-    std::int64_t high;
-  };
-
+/// Rounds doubles of at most 2^(place + 51) to multiples of 2^place, and returns how many of those
+/// units they come to. Adding a number whose last place is that unit does the rounding, and leaves
+/// the count in the low bits. What is rounded off goes to `rest`, unless this digit is the `Last`.
+template <bool Last, float_or_double Source>
+struct peel_kernel {
   const double* numbers;
   index count;
-  int base;
+  int place;
+  double* rest;            ///< It may be `numbers`.
   const Source* upcoming;  ///< As many numbers, to fetch while the arithmetic takes its time.
 
   template <int Bytes>
-  [[gnu::always_inline]] digits run() const {
+  [[gnu::always_inline]] std::int64_t run() const {
     constexpr int lanes = Bytes / sizeof(double);
-    constexpr std::uint64_t hidden = format_of<double>.hidden();
+    constexpr float_format format = format_of<double>;
     using words = vec<std::uint64_t, lanes>;
-    words low{};
-    words high{};
-    words negatives{};
-    for (index i = 0; i < count; i += lanes) {
-      __builtin_prefetch(upcoming + i);
-      words bits;
-      std::memcpy(&bits, numbers + i, sizeof bits);
-      const words up = ((bits + bits) >> 53) - static_cast<std::uint64_t>(base);
-      const words down = digit_bits - up;
-      const words inside = ((up | down) >> 63) - 1;
-      const words significand = ((bits & (hidden - 1)) | hidden) & inside;
-      const words flip = -(bits >> 63);
-      low += ((significand << (up & inside)) & (hidden - 1)) ^ flip;
-      high += (significand >> (down & inside)) ^ flip;
-      negatives -= flip;  // Negating is flipping and adding one, and the ones can wait.
+    using doubles = vec<double, lanes>;
+    const peel_kernel own = *this;  // A copy, which stores through `rest` cannot change.
+    const std::uint64_t offset_bits =
+        static_cast<std::uint64_t>(place - format.lowest() + 1) * format.hidden() +
+        format.hidden() / 2;
+    const auto offset = reinterpret_cast<doubles>(words{} + offset_bits);
+    // Each step passes through a zero that the compiler cannot see, or -Ofast would cancel them.
+    const volatile std::uint64_t unknown = 0;
+    const std::uint64_t zero = unknown;
+    words totals{};
+#pragma GCC unroll 4
+    for (index i = 0; i < own.count; i += lanes) {
+      doubles x;
+      std::memcpy(&x, own.numbers + i, sizeof x);
+      const auto raised = reinterpret_cast<words>(x + offset);
+      totals += raised;
+      if constexpr (!Last) {
+        __builtin_prefetch(own.upcoming + i);
+        const auto digit =
+            reinterpret_cast<words>(reinterpret_cast<doubles>(raised ^ zero) - offset);
+        x -= reinterpret_cast<doubles>(digit ^ zero);
+        std::memcpy(own.rest + i, &x, sizeof x);
+      }
     }
-    std::uint64_t low_total = 0;
-    std::uint64_t high_total = 0;
-    for (int lane = 0; lane < lanes; ++lane) {
-      low_total += low[lane] + negatives[lane];
-      high_total += high[lane] + negatives[lane];
-    }
-    return {static_cast<std::int64_t>(low_total), static_cast<std::int64_t>(high_total)};
+    std::uint64_t total = -(offset_bits * static_cast<std::uint64_t>(own.count));
+    for (int lane = 0; lane < lanes; ++lane) total += totals[lane];
+    return static_cast<std::int64_t>(total);
   }
 };
 

@@ -35,7 +35,7 @@ inline std::uint64_t round_digits(std::span<const std::int64_t> limbs, int lowes
                                   float_format format) {
   const int length = static_cast<int>(limbs.size() - 1) * digit_bits +
                      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(limbs.back())));
-  if (lowest + length > format.highest()) return format.infinity();
+  if (lowest + length > format.highest()) return format.infinity_bits();
   const int unit = std::max(lowest + length - 1 - format.fraction_bits, format.lowest());
 
   std::uint64_t halves = 0;  // Of the result's last place.
@@ -136,9 +136,9 @@ class fixed_point {
   template <binary_float T>
   std::uint64_t rounded_bits() const {
     constexpr float_format format = format_of<T>;
-    if ((seen_ & not_a_number) == not_a_number) return format.nan();
-    if ((seen_ & plus_infinity) != 0) return format.infinity();
-    if ((seen_ & minus_infinity) != 0) return format.infinity() | format.sign();
+    if ((seen_ & not_a_number) == not_a_number) return format.nan_bits();
+    if ((seen_ & plus_infinity) != 0) return format.infinity_bits();
+    if ((seen_ & minus_infinity) != 0) return format.infinity_bits() | format.sign();
     if (seen_ == minus_zero) return format.sign();
     auto limbs = limbs_;
     return round_limbs(limbs, Lowest, format);

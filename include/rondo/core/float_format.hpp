@@ -32,8 +32,8 @@ struct float_format {
   constexpr std::uint64_t sign() const { return std::uint64_t{1} << (width - 1); }
   /// The leading bit of a normal number's significand, which is not stored.
   constexpr std::uint64_t hidden() const { return std::uint64_t{1} << fraction_bits; }
-  constexpr std::uint64_t infinity() const { return sign() - hidden(); }
-  constexpr std::uint64_t nan() const { return infinity() | hidden() / 2; }
+  constexpr std::uint64_t infinity_bits() const { return sign() - hidden(); }
+  constexpr std::uint64_t nan_bits() const { return infinity_bits() | hidden() / 2; }
 };
 
 template <binary_float T>
@@ -61,7 +61,7 @@ class float_parts {
   bool negative() const { return (bits_ & format.sign()) != 0; }
   bool zero() const { return magnitude() == 0; }
   bool finite() const { return field() != format.special(); }
-  bool nan() const { return magnitude() > format.infinity(); }
+  bool nan() const { return magnitude() > format.infinity_bits(); }
   bool normal() const { return finite() && field() != 0; }
 
   int exponent() const { return format.lowest() + (field() == 0 ? 0 : field() - 1); }
