@@ -26,9 +26,12 @@ concept is = std::same_as<std::remove_cvref_t<T>, Bare>;
 template <class T>
 concept label_like = is<T, label> || std::convertible_to<const T&, std::string_view>;
 
+class optional_label;
+
 /// Whatever stands where data should.
 template <class T>
-concept meant_as_data = !algorithm<T> && !is<T, label> && !is<T, counts>;
+concept meant_as_data = !algorithm<T> && !is<T, label> && !is<T, counts> &&
+                        !std::is_base_of_v<optional_label, std::remove_cvref_t<T>>;
 
 /// Whatever stands where a reduction or a value should, and is not one of the optional arguments.
 template <class T>
@@ -87,6 +90,16 @@ struct choice : optional_label {
                     "rondo: this algorithm has no schedule for this operation: name another, or "
                     "none to let rondo pick");
     }
+  }
+
+  /// A choice made without knowing the element type suits any.
+  template <class Untyped>
+    requires(!std::is_void_v<Summand> && !algorithm<Untyped> && !label_like<Untyped>) &&
+            std::convertible_to<const Untyped&, choice<Kind, Ordered>>
+  choice(const Untyped& given) {
+    const choice<Kind, Ordered> made = given;
+    optional_label::operator=(made);
+    plan = made.plan;
   }
 
   const any_schedule* plan = nullptr;
