@@ -27,9 +27,8 @@ using test::word_from;
 /// Parts grow with the rank, and the first of several ranks has nothing.
 template <std::floating_point T>
 std::span<const T> own_share(const communicator& comm, const std::vector<T>& all) {
-  const auto start = [&](int rank) {
-    return all.size() * to_size(rank * (rank - 1)) / to_size(comm.size() * (comm.size() - 1));
-  };
+  const auto weight = [](test::index ranks) { return to_size(ranks * (ranks - 1)); };
+  const auto start = [&](int rank) { return all.size() * weight(rank) / weight(comm.size()); };
   if (comm.size() == 1) return all;
   return std::span{all}.first(start(comm.rank() + 1)).subspan(start(comm.rank()));
 }
