@@ -32,3 +32,11 @@ foreach part : ['sweep', 'report', 'flags', 'checking']
     timeout: 240,
   )
 endforeach
+
+# These check every result that they time, and fail if one is wrong.
+foreach name, arguments : {
+  'bench_halo': [rondo_halo, '--repeats', '1', '-n', '1'],
+  'bench_sums': [rondo_sums, '--repeats', '1', '--count', '10000'],
+}
+  test(name, launch, args: ['2', arguments], suite: 'bench', timeout: 120)
+endforeach
