@@ -29,3 +29,18 @@ train_mlp = executable(
   cpp_args: examples_arguments,
   dependencies: [examples_dep, rondo_mpi_dep],
 )
+
+# A fused multiply-add in only some of a loop's paths would tie a cell's bits to its rank.
+solver_arguments = examples_arguments + '-ffp-contract=off'
+heat = executable(
+  'heat',
+  'heat.cpp',
+  cpp_args: solver_arguments,
+  dependencies: [examples_dep, rondo_mpi_dep],
+)
+poisson = executable(
+  'poisson',
+  'poisson.cpp',
+  cpp_args: solver_arguments,
+  dependencies: [examples_dep, rondo_mpi_dep],
+)

@@ -21,6 +21,31 @@ examples_test = executable(
 foreach part : ['idx', 'training']
   test(part, examples_test, args: f'[@part@]', suite: 'examples', timeout: 60)
 endforeach
+
+# The first python3 on the path is often a virtual environment's, which lacks the system's NumPy.
+numpy_python = disabler()
+foreach name : ['python3', '/usr/bin/python3']
+  candidate = import('python').find_installation(name, modules: ['numpy'], required: false)
+  if candidate.found()
+    numpy_python = candidate
+    break
+  endif
+endforeach
+if is_disabler(numpy_python) and get_option('tests').enabled()
+  error('The tests of the solvers need a python3 with NumPy: install python3-numpy.')
+endif
+foreach name, solver : {'heat': heat, 'heat_checkpoint': heat, 'poisson': poisson}
+  test(
+    name,
+    numpy_python,
+    args: ['-B', files(name + '_test.py')],
+    env: {'LAUNCH_PATH': launch.full_path(), 'SOLVER_PATH': solver.full_path()},
+    depends: solver,
+    suite: 'examples',
+    timeout: 240,
+  )
+endforeach
+
 test(
   'train_mlp',
   examples_test,
