@@ -34,8 +34,10 @@ class SolverTest(unittest.TestCase):
         )
         launch = [os.environ["LAUNCH_PATH"], str(ranks), "sh", "rank.sh"]
         job = subprocess.Popen(
-            ["timeout", "--foreground", "60", *launch],
+            ["timeout", "--foreground", "-k", "5", "60", *launch],
             cwd=self.folder,
+            # Open MPI's launchers race to make their folder, if they share one.
+            env={**os.environ, "TMPDIR": str(self.folder)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
