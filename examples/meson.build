@@ -44,3 +44,13 @@ poisson = executable(
   cpp_args: solver_arguments,
   dependencies: [examples_dep, rondo_mpi_dep],
 )
+
+libpng = dependency('libpng', include_type: 'system', required: get_option('examples'))
+if libpng.found()
+  wave = executable(
+    'wave',
+    'wave.cpp',
+    cpp_args: solver_arguments,
+    dependencies: [examples_dep, libpng, rondo_mpi_dep],
+  )
+endif

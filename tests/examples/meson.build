@@ -63,3 +63,15 @@ test(
   timeout: 240,
   is_parallel: false,
 )
+
+if libpng.found()
+  foreach part : ['wave', 'wave_input']
+    test(
+      part,
+      numpy_python,
+      args: ['-B', files(part + '_test.py'), launch.full_path(), wave],
+      suite: 'examples',
+      timeout: 240,
+    )
+  endforeach
+endif
