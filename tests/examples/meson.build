@@ -34,11 +34,19 @@ endforeach
 if is_disabler(numpy_python) and get_option('tests').enabled()
   error('The tests of the solvers need a python3 with NumPy: install python3-numpy.')
 endif
-foreach name, solver : {'heat': heat, 'heat_checkpoint': heat, 'poisson': poisson}
+solver_tests = {
+  'heat': [heat, 'heat_test.py', 'Heat'],
+  'heat_restart': [heat, 'heat_checkpoint_test.py', 'Restart'],
+  'heat_refusals': [heat, 'heat_checkpoint_test.py', 'Refusals'],
+  'heat_interruptions': [heat, 'heat_checkpoint_test.py', 'Interruptions'],
+  'poisson': [poisson, 'poisson_test.py', 'Poisson'],
+}
+foreach name, parts : solver_tests
+  solver = parts[0]
   test(
     name,
     numpy_python,
-    args: ['-B', files(name + '_test.py')],
+    args: ['-B', files(parts[1]), parts[2]],
     env: {'LAUNCH_PATH': launch.full_path(), 'SOLVER_PATH': solver.full_path()},
     depends: solver,
     suite: 'examples',
