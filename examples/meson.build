@@ -30,13 +30,27 @@ train_mlp = executable(
   dependencies: [examples_dep, rondo_mpi_dep],
 )
 
+# A fused multiply-add in only some of a loop's paths would tie a cell's bits to its rank.
+solver_arguments = examples_arguments + '-ffp-contract=off'
+heat = executable(
+  'heat',
+  'heat.cpp',
+  cpp_args: solver_arguments,
+  dependencies: [examples_dep, rondo_mpi_dep],
+)
+poisson = executable(
+  'poisson',
+  'poisson.cpp',
+  cpp_args: solver_arguments,
+  dependencies: [examples_dep, rondo_mpi_dep],
+)
+
 libpng = dependency('libpng', include_type: 'system', required: get_option('examples'))
 if libpng.found()
   wave = executable(
     'wave',
     'wave.cpp',
-    # A fused multiply-add in only some of a loop's paths would tie a cell's bits to its rank.
-    cpp_args: examples_arguments + '-ffp-contract=off',
+    cpp_args: solver_arguments,
     dependencies: [examples_dep, libpng, rondo_mpi_dep],
   )
 endif

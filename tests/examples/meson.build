@@ -21,6 +21,39 @@ examples_test = executable(
 foreach part : ['idx', 'training']
   test(part, examples_test, args: f'[@part@]', suite: 'examples', timeout: 60)
 endforeach
+
+# The first python3 on the path is often a virtual environment's, which lacks the system's NumPy.
+numpy_python = disabler()
+foreach name : ['python3', '/usr/bin/python3']
+  candidate = import('python').find_installation(name, modules: ['numpy'], required: false)
+  if candidate.found()
+    numpy_python = candidate
+    break
+  endif
+endforeach
+if is_disabler(numpy_python) and get_option('tests').enabled()
+  error('The tests of the solvers need a python3 with NumPy: install python3-numpy.')
+endif
+solver_tests = {
+  'heat': [heat, 'heat_test.py', 'Heat'],
+  'heat_restart': [heat, 'heat_checkpoint_test.py', 'Restart'],
+  'heat_refusals': [heat, 'heat_checkpoint_test.py', 'Refusals'],
+  'heat_interruptions': [heat, 'heat_checkpoint_test.py', 'Interruptions'],
+  'poisson': [poisson, 'poisson_test.py', 'Poisson'],
+}
+foreach name, parts : solver_tests
+  solver = parts[0]
+  test(
+    name,
+    numpy_python,
+    args: ['-B', files(parts[1]), parts[2]],
+    env: {'LAUNCH_PATH': launch.full_path(), 'SOLVER_PATH': solver.full_path()},
+    depends: solver,
+    suite: 'examples',
+    timeout: 240,
+  )
+endforeach
+
 test(
   'train_mlp',
   examples_test,
@@ -39,23 +72,11 @@ test(
   is_parallel: false,
 )
 
-# The first python3 on the path may be an environment that does not see the system's NumPy.
-wave_python = disabler()
-foreach name : ['python3', '/usr/bin/python3']
-  candidate = find_program(name, required: false)
-  if candidate.found() and run_command(candidate, '-c', 'import numpy', check: false).returncode() == 0
-    wave_python = candidate
-    break
-  endif
-endforeach
-if is_disabler(wave_python) and get_option('examples').enabled() and get_option('tests').enabled()
-  error('The tests of wave need a python3 with NumPy.')
-endif
 if libpng.found()
   foreach part : ['wave', 'wave_input']
     test(
       part,
-      wave_python,
+      numpy_python,
       args: ['-B', files(part + '_test.py'), launch.full_path(), wave],
       suite: 'examples',
       timeout: 240,
