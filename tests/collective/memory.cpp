@@ -62,10 +62,11 @@ TEST_CASE("a repeated call allocates nothing") {
       const rondo::patch local{
           rondo::grid<1>{comm, {(2 * length - 2) * comm.size()}, {.periodic = {true}}}};
       rondo::halo ghosts{comm, local, in};
-      rondo::reverse_halo sums{comm, local, in};
+      std::vector<float> forces(in.size());
+      rondo::reverse_halo sums{comm, local, forces};
       const auto calls = [&] {
         ghosts.run(out);
-        sums.run(out);
+        sums.run(forces);
         for (const auto& how : ways) rondo::allreduce(comm, strided, rondo::mean, how);
         rondo::iallreduce(
             comm, in, out, [length](float a, float b) { return length > 0 ? a : b; },

@@ -124,12 +124,53 @@ TEST_CASE("plans that cannot be, or that differ, are refused when they are made"
 
     rondo::halo plan = make(1, 5);
     const auto data = rondo::view(room.data(), {5});
-    test::expect_error<rondo::argument_error>(
-        [&] { plan.start(rondo::view(room.data(), {5}, {2})); }, {"with strides [2]"});
-    test::expect_error<rondo::argument_error>([&] { plan.start(data, data); }, {"given 2 fields"});
-    plan.start(data);
+    plan.start(rondo::fields(data));
     test::expect_error<rondo::argument_error>([&] { plan.start(data); },
                                               {"before it has finished"});
     rondo::wait_all(plan);
+  });
+}
+
+TEST_CASE("a rank that starts a plan on the wrong array fails its neighbours too") {
+  for (const bool too_many : {false, true}) {
+    on_ranks(
+        {2},
+        [&](const communicator& comm) {
+          std::vector<int> room(12);
+          const auto data = rondo::view(room.data(), {6});
+          const std::string words = too_many ? "given 2 fields" : "with strides [2]";
+          const auto calls = [&] {
+            rondo::halo plan{comm, rondo::patch{rondo::grid<1>{comm, {8}}}, data};
+            if (comm.rank() == 0) plan.run(data);
+            too_many ? plan.run(data, data) : plan.run(rondo::view(room.data(), {6}, {2}));
+          };
+          if (comm.rank() == 1) return test::expect_error<rondo::argument_error>(calls, {words});
+          test::expect_error<rondo::transport_error>(
+              calls, {"rank 1 has given up the call at cases.cpp:", words});
+        },
+        rondo::options{});
+  }
+}
+
+TEST_CASE("an application's own types, empty blocks and huge widths are taken as they are") {
+  on_ranks({2}, [](const communicator& comm) {
+    const std::size_t rows = comm.rank() == 0 ? 4 : 0;
+    const auto grid = rondo::grid<2>::adopt(comm, {4, 6}, {{4 - rows, 0U}, {4, 6U}}, {true, false});
+    const rondo::patch<2> local{grid, std::array{1, 1}};
+    rondo::tensor<int, 2> u{rows + 2, 8};
+    rondo::for_each_cell(local.owned(),
+                         [&u, next = 0](auto i, auto j) mutable { u(i, j) = next++; });
+    rondo::halo{comm, local, u}.run(u);
+    expect(u(0, 1) == (comm.rank() == 0 ? 18 : 0));
+
+    const rondo::grid<3> slabs{
+        comm, {4, 4, 100}, {.periodic = {true, true, false}, .processes = {1, 1, 2}}};
+    const rondo::patch<3> wide{slabs, {1 << 20, 1 << 20, 0}};
+    test::expect_error<rondo::argument_error>(
+        [&] {
+          static_cast<void>(
+              rondo::halo{comm, wide, rondo::view(u.data(), wide.extents()), rondo::ghosts::all});
+        },
+        {"more than 4096"});
   });
 }

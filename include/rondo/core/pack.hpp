@@ -24,53 +24,74 @@ inline void copy_run(std::byte* to, index to_step, const std::byte* from, index 
     case 2: return copy_each<2>(to, to_step, from, from_step, count);
     case 4: return copy_each<4>(to, to_step, from, from_step, count);
     case 8: return copy_each<8>(to, to_step, from, from_step, count);
+    case 12: return copy_each<12>(to, to_step, from, from_step, count);
     case 16: return copy_each<16>(to, to_step, from, from_step, count);
+    case 24: return copy_each<24>(to, to_step, from, from_step, count);
+    case 32: return copy_each<32>(to, to_step, from, from_step, count);
     default:
       for (index i = 0; i < count; ++i) copy_bytes(to + i * to_step, from + i * from_step, size);
   }
 }
 
-/// Walks elements [first, first + count) of the part of `data` that starts at `base` and spans the
-/// axes from `axis` on, `part` elements in all. Copies them into `dense`, or out of it.
-inline void copy_strided(const layout& data, int axis, std::byte* base, index part, index first,
-                         index count, std::byte* dense, bool into_dense) {
-  const index size = data.element_size;
-  const index step = data.extents[axis] > 1 ? data.strides[axis] * size : size;
-  if (part == data.extents[axis]) {
-    std::byte* start = base + first * step;
-    return into_dense ? copy_run(dense, size, start, step, count, size)
-                      : copy_run(start, step, dense, size, count, size);
+/// Copies elements of a layout that is not dense into dense memory, or out of it. The last axes
+/// often lie together, as a cell's components do, and each such run is then copied as one wide
+/// element.
+class strided_copier {
+ public:
+  strided_copier(const layout& data, bool into_dense)
+      : data_{&data}, into_dense_{into_dense}, last_{data.rank - 1} {
+    while (last_ > 0 && (data.extents[last_] == 1 || data.strides[last_] == run_))
+      run_ *= data.extents[last_--];
   }
-  int inner = axis + 1;
-  while (data.extents[inner] == 1) ++inner;
-  const index row = part / data.extents[axis];
-  const index inner_step = data.strides[inner] * size;
-  for (index i = first / row, skip = first % row; count > 0; ++i, skip = 0) {
-    const index taken = std::min(row - skip, count);
-    if (row != data.extents[inner]) {
-      copy_strided(data, inner, base + i * step, row, skip, taken, dense, into_dense);
-    } else if (into_dense) {
-      copy_run(dense, size, base + i * step + skip * inner_step, inner_step, taken, size);
-    } else {
-      copy_run(base + i * step + skip * inner_step, inner_step, dense, size, taken, size);
+
+  /// Elements [first, first + count) of the part that starts at `base` and spans the axes from
+  /// `axis` on, `part` elements in all.
+  void copy(int axis, std::byte* base, index part, index first, index count,
+            std::byte* dense) const {
+    while (axis < last_ && data_->extents[axis] == 1) ++axis;
+    const index size = data_->element_size;
+    const index step = data_->extents[axis] > 1 ? data_->strides[axis] * size : 0;
+    const index row = axis == last_ ? run_ : part / data_->extents[axis];
+    index i = first == 0 ? 0 : first / row;
+    for (index skip = first - i * row; count > 0; skip = 0) {
+      const bool whole_runs = axis == last_ && skip == 0 && count >= row;
+      const index rows = whole_runs ? count / row : 1;
+      const index taken = whole_runs ? rows * row : std::min(row - skip, count);
+      if (axis < last_) {
+        copy(axis + 1, base + i * step, row, skip, taken, dense);
+      } else {
+        move(base + i * step + skip * size, step, dense, rows, (whole_runs ? row : taken) * size);
+      }
+      i += rows;
+      dense += taken * size;
+      count -= taken;
     }
-    dense += taken * size;
-    count -= taken;
   }
-}
+
+ private:
+  void move(std::byte* strided, index step, std::byte* dense, index count, index bytes) const {
+    if (into_dense_) return copy_run(dense, bytes, strided, step, count, bytes);
+    copy_run(strided, step, dense, bytes, count, bytes);
+  }
+
+  const layout* data_;
+  bool into_dense_;
+  int last_;       ///< The last axis with gaps in it.
+  index run_ = 1;  ///< The elements that lie together after it.
+};
 
 /// Copies `count` elements of `from`, starting at number `first`, into dense memory.
 inline void pack(std::byte* to, const layout& from, index first, index count) {
   if (count <= 0) return;
   if (from.dense) return copy_bytes(to, from.at(first), count * from.element_size);
-  copy_strided(from, 0, from.data, from.size, first, count, to, true);
+  strided_copier{from, true}.copy(0, from.data, from.size, first, count, to);
 }
 
 /// The reverse of `pack`.
 inline void unpack(const layout& to, index first, index count, const std::byte* from) {
   if (count <= 0) return;
   if (to.dense) return copy_bytes(to.at(first), from, count * to.element_size);
-  copy_strided(to, 0, to.data, to.size, first, count, const_cast<std::byte*>(from), false);
+  strided_copier{to, false}.copy(0, to.data, to.size, first, count, const_cast<std::byte*>(from));
 }
 
 }  // namespace rondo::detail

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -83,6 +84,15 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     dropped->reduction.reset();
     --jobs_out_;
     spare_.push_back(std::move(dropped));
+  }
+
+  /// Fails the communicator, for a rank that will not make a call that others count on.
+  void give_up(const job& subject, std::string_view cause) noexcept {
+    const std::scoped_lock lock{turn_};
+    guarded([&]() -> bool {
+      throw transport_error{text("rank ", rank(), " has given up the call",
+                                 label_text(subject.where()), " on ", title(), ": ", cause)};
+    });
   }
 
   /// Starts a job without waiting for any other rank.

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <exception>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #include "rondo/engine/driver.hpp"
@@ -197,6 +198,14 @@ class [[nodiscard]] persistent {
   void run() {
     start();
     wait();
+  }
+
+  /// For a rank that cannot take part in the next run. It fails the communicator, so that the other
+  /// ranks throw `transport_error` with this cause, rather than wait or take a later run's data.
+  void give_up(std::string_view cause) {
+    if (!job_) return;
+    const auto inside = job_.enter();
+    job_.engine().give_up(*job_, cause);
   }
 
   friend const detail::job_handle* job_of(const persistent& self) {

@@ -67,6 +67,9 @@ void deposit(T& target, const T& value) {
     using bits = std::make_unsigned_t<T>;
     target = static_cast<T>(static_cast<bits>(target) + static_cast<bits>(value));
   } else {
+    static_assert(!half<T>,
+                  "rondo: a reverse exchange would round 16-bit floats at each addition: use a "
+                  "field of float");
     static_assert(
         requires { target = static_cast<T>(target + value); } && !std::same_as<T, bool>,
         "rondo: a reverse exchange adds: its fields need elements with +");
@@ -85,6 +88,20 @@ std::string fields_text(const std::tuple<Views...>& views) {
   };
   std::apply([&](const Views&... each) { (add(each), ...); }, views);
   return words;
+}
+
+/// The first complaint that `check(field, number)` has, with fields counted from 1.
+template <any_view... Views, class Check>
+  requires(std::invocable<Check, Views, std::size_t> && ...)
+std::string check_each(const std::tuple<Views...>& views, const Check& check) {
+  static_assert((check_field_type<Views>() && ...));
+  std::string complaint;
+  std::size_t number = 0;
+  const auto next = [&](const auto& field) {
+    if (complaint.empty()) complaint = check(field, ++number);
+  };
+  std::apply([&](const Views&... each) { (next(each), ...); }, views);
+  return complaint;
 }
 
 /// The complaint about a field that no call could write to, if any.

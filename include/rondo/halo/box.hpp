@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "rondo/core/data.hpp"
@@ -92,9 +93,10 @@ struct box {
 };
 
 /// Calls `visit(i, j, ...)` for each cell of a box, with the last index running fastest.
-template <std::size_t Dimensions, std::move_constructible Visit,
-          std::same_as<std::int64_t>... Outer>
-constexpr void for_each_cell(const box<Dimensions>& cells, const Visit& visit, Outer... outer) {
+template <std::size_t Dimensions, class Visit, std::same_as<std::int64_t>... Outer>
+  requires(std::is_class_v<std::remove_cvref_t<Visit>> ||
+           std::is_function_v<std::remove_pointer_t<std::remove_cvref_t<Visit>>>)
+constexpr void for_each_cell(const box<Dimensions>& cells, Visit&& visit, Outer... outer) {
   constexpr std::size_t axis = sizeof...(Outer);
   if constexpr (axis == Dimensions) {
     visit(outer...);
@@ -106,6 +108,14 @@ constexpr void for_each_cell(const box<Dimensions>& cells, const Visit& visit, O
 }
 
 namespace detail {
+
+/// A box, or its two corners in braces with integers of any types.
+template <std::size_t Dimensions>
+struct any_box : box<Dimensions> {
+  any_box(const std::same_as<box<Dimensions>> auto& cells) : box<Dimensions>{cells} {}
+  any_box(const per_axis<Dimensions>& from, const per_axis<Dimensions>& to)
+      : box<Dimensions>{from.values, to.values} {}
+};
 
 template <std::size_t Dimensions>
 std::string to_text(const box<Dimensions>& cells) {

@@ -18,7 +18,7 @@ namespace rondo {
 namespace detail {
 
 template <any_view... Views>
-struct field_list {
+struct field_list : not_data {
   std::tuple<Views...> views;
 };
 
@@ -57,6 +57,15 @@ auto with_components(const View& field) {
       field.data(), extents, strides};
 }
 
+template <any_view View>
+consteval bool check_field_type() {
+  static_assert(View::space_type::host_accessible,
+                "rondo: a halo plan takes fields in host memory: copy the data to the host first");
+  static_assert(!std::is_const_v<typename View::element_type>,
+                "rondo: a halo exchange writes to its fields: pass ones that are not const");
+  return true;
+}
+
 /// The type and layout that a plan was made for, and the array that has them now.
 class field_slot {
  public:
@@ -69,8 +78,7 @@ class field_slot {
   /// `number` counts the plan's fields from 1.
   template <any_view View>
   void bind(const View& field, std::size_t number) {
-    static_assert(!std::is_const_v<typename View::element_type>,
-                  "rondo: a halo exchange writes to its fields: pass ones that are not const");
+    static_assert(check_field_type<View>());
     const element_type type = type_of<typename View::value_type>();
     if (type != type_ || !equal(field.extents(), extents_) || !equal(field.strides(), strides_)) {
       refuse("field ", number, " of a halo exchange is ",
@@ -102,7 +110,7 @@ class field_slot {
 template <tensor_like... Fields>
 auto fields(Fields&&... each) {
   return detail::field_list<detail::view_of<Fields>...>{
-      {rondo::view(std::forward<Fields>(each))...}};
+      {}, {rondo::view(std::forward<Fields>(each))...}};
 }
 
 }  // namespace rondo

@@ -59,15 +59,18 @@ class grid {
   /// grid exactly once, all throw `argument_error`.
   template <communicator Comm>
   static grid adopt(const Comm& comm, const detail::per_axis<Dimensions>& extents,
-                    const box_type& own, const std::array<bool, Dimensions>& periodic = {},
-                    const label& where = {}) {
+                    const detail::any_box<Dimensions>& cells,
+                    const std::array<bool, Dimensions>& periodic = {}, const label& where = {}) {
+    const box_type& own = cells;
     grid made{extents.values, periodic, comm.rank()};
     std::string complaint = made.check_extents();
-    if (complaint.empty() && !is_void(own) && (own & made.whole()) != own) {
+    const bool is_inside = (own & made.whole()) == own &&
+                           std::ranges::equal(own.lower, own.upper, std::ranges::less_equal{});
+    if (complaint.empty() && !is_inside && !is_void(own)) {
       complaint = detail::text("its box, ", detail::to_text(own), ", reaches outside the grid");
     }
     rondo::agree(comm, made.words(), complaint, where);
-    std::vector<box_type> boxes(detail::to_size(comm.size()), is_void(own) ? box_type{} : own);
+    std::vector<box_type> boxes(detail::to_size(comm.size()), is_inside ? own : box_type{});
     rondo::allgather(comm, in_place, boxes, where);
     made.keep(std::move(boxes));
     rondo::agree(comm, made.words(), made.check_cover(), where);

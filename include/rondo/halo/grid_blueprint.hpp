@@ -42,12 +42,9 @@ class grid_drafter {
         most_halo_transfers / sizeof...(Views)};
     if (pieces.has_too_many())
       complaint = text("it needs more than ", most_halo_transfers, " sends and receives");
-    std::size_t number = 0;
-    std::apply(
-        [&](const Views&... each) {
-          ((complaint = complaint.empty() ? check(each, ++number) : complaint), ...);
-        },
-        views);
+    if (complaint.empty())
+      complaint = check_each(
+          views, [&](const auto& field, std::size_t number) { return check(field, number); });
     rondo::agree(*comm_,
                  text(Flow == flow::reverse ? "reverse " : "", "halo",
                       fields_text<Dimensions>(views), ", widths ", to_text(widths.lower), " and ",

@@ -29,15 +29,17 @@ class list_drafter {
   blueprint<host_space> draft(const Comm& comm, const std::tuple<Views...>& views,
                               const label& where) && {
     std::string complaint = check_ghosts();
-    if (2 * lists_.size() * sizeof...(Views) > most_halo_transfers) {
+    std::size_t transfers = 0;
+    for (const index_list& each : lists_) {
+      if (each.peer != no_rank)
+        transfers += (each.send.empty() ? 0U : 1U) + (each.receive.empty() ? 0U : 1U);
+    }
+    if (transfers * sizeof...(Views) > most_halo_transfers) {
       complaint = text("it needs more than ", most_halo_transfers, " sends and receives");
     }
-    std::size_t number = 0;
-    std::apply(
-        [&](const Views&... each) {
-          ((complaint = complaint.empty() ? check(each, ++number) : complaint), ...);
-        },
-        views);
+    if (complaint.empty())
+      complaint = check_each(
+          views, [&](const auto& field, std::size_t number) { return check(field, number); });
     rondo::agree(comm,
                  text(Flow == flow::reverse ? "reverse " : "", "halo", fields_text<1>(views),
                       ", from index lists"),

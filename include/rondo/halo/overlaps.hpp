@@ -84,6 +84,7 @@ struct overlaps {
     for (std::size_t axis = 0; axis < Dimensions; ++axis) {
       const index length = all.extents()[axis];
       const bool wraps = all.is_periodic(axis);
+      if (!wraps && (zone & source).extent(axis) == 0) return;
       laps.lower[axis] = wraps ? floor_div(zone.lower[axis] - source.upper[axis], length) + 1 : 0;
       laps.upper[axis] =
           wraps ? floor_div(zone.upper[axis] - source.lower[axis] - 1, length) + 1 : 1;

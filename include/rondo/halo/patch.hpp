@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -21,6 +22,9 @@ struct ghost_widths {
     if (sizeof...(Width) == 1) lower.fill(lower[0]);
     upper = lower;
   }
+  template <std::integral Width>
+  ghost_widths(const std::array<Width, Dimensions>& widths) noexcept
+      : ghost_widths{widths, widths} {}
   ghost_widths(const detail::per_axis<Dimensions>& below,
                const detail::per_axis<Dimensions>& above) noexcept
       : lower{below.values}, upper{above.values} {}

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "rondo/collective/exchange.hpp"
@@ -43,20 +44,31 @@ class [[nodiscard]] halo_plan {
             where} {}
 
   /// Starts the exchange on these arrays, in the order of the plan's fields. Until it has finished,
-  /// do not change the cells that it sends, or touch those that it writes. Throws `argument_error`,
-  /// on this rank alone, for an array of another type or layout, or if the last start has not
-  /// finished.
+  /// do not change the cells that it sends, or touch those that it writes. An array of another type
+  /// or layout throws `argument_error` and fails the communicator, since the neighbours count on
+  /// this run.
   template <tensor_like... Fields>
   void start(Fields&&... arrays) {
     if (job_of(exchange_)) exchange_.start();  // It refuses, and says why.
-    if (sizeof...(Fields) != steps_.fields.size()) {
-      refuse("a halo exchange is given ", sizeof...(Fields), " fields, but its plan was made for ",
-             steps_.fields.size());
+    try {
+      if (sizeof...(Fields) != steps_.fields.size()) {
+        refuse("a halo exchange is given ", sizeof...(Fields),
+               " fields, but its plan was made for ", steps_.fields.size());
+      }
+      std::size_t number = 0;
+      ((steps_.fields[number].bind(rondo::view(std::forward<Fields>(arrays)), number + 1),
+        ++number),
+       ...);
+    } catch (const argument_error& refusal) {
+      exchange_.give_up(cause_of(refusal));
+      throw;
     }
-    std::size_t number = 0;
-    ((steps_.fields[number].bind(rondo::view(std::forward<Fields>(arrays)), number + 1), ++number),
-     ...);
     begin();
+  }
+
+  template <any_view... Views>
+  void start(const field_list<Views...>& arrays) {
+    std::apply([&](const Views&... each) { start(each...); }, arrays.views);
   }
 
   /// As `persistent::test`.
@@ -75,7 +87,7 @@ class [[nodiscard]] halo_plan {
   }
 
   /// Starts the exchange and waits for it.
-  template <tensor_like... Fields>
+  template <some_fields... Fields>
   void run(Fields&&... arrays) {
     start(std::forward<Fields>(arrays)...);
     wait();
