@@ -12,6 +12,7 @@ namespace rondo::detail {
 
 template <std::size_t Size>
 void copy_each(std::byte* to, index to_step, const std::byte* from, index from_step, index count) {
+#pragma GCC unroll 4
   for (index i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, Size);
 }
 
@@ -57,7 +58,10 @@ class strided_copier {
       const bool whole_runs = axis == last_ && skip == 0 && count >= row;
       const index rows = whole_runs ? count / row : 1;
       const index taken = whole_runs ? rows * row : std::min(row - skip, count);
-      if (axis < last_) {
+      if (axis < last_ && taken == row && row == data_->extents[last_] * run_) {
+        move(base + i * step, data_->strides[last_] * size, dense, data_->extents[last_],
+             run_ * size);
+      } else if (axis < last_) {
         copy(axis + 1, base + i * step, row, skip, taken, dense);
       } else {
         move(base + i * step + skip * size, step, dense, rows, (whole_runs ? row : taken) * size);
