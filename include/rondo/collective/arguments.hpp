@@ -97,7 +97,7 @@ struct choice : optional_label {
     requires(!std::is_void_v<Summand> && !algorithm<Untyped> && !label_like<Untyped>) &&
             std::convertible_to<const Untyped&, choice<Kind, Ordered>>
   choice(const Untyped& given) {
-    const choice<Kind, Ordered> made = given;
+    const choice<Kind, Ordered>& made = given;
     optional_label::operator=(made);
     plan = made.plan;
   }
