@@ -165,6 +165,17 @@ const on_world polled{"polled", [](communicator& comm, const arguments& given) {
                         });
                       }};
 
+/// Rank 1 comes to an allreduce for which rank 0 has left its data, and which it has since dropped.
+const on_world dropped{
+    "dropped", [](communicator& comm, const arguments& /*given*/) {
+      int value = 1;
+      MPI_Barrier(MPI_COMM_WORLD);
+      if (comm.rank() == 0)
+        static_cast<void>(rondo::iallreduce(comm, rondo::view(value), rondo::sum));
+      MPI_Barrier(MPI_COMM_WORLD);
+      report([&] { rondo::allreduce(comm, rondo::view(value), rondo::sum); });
+    }};
+
 /// The job is killed while it does little else than set up shared memory.
 const on_world killed_while_sharing{
     "killed_while_sharing", [](communicator& comm, const arguments& /*given*/) {

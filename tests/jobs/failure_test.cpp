@@ -81,6 +81,15 @@ TEST_CASE("a rank that returns early is noticed however its message is looked fo
   }
 }
 
+TEST_CASE("a rank that comes to a dropped request gets an error, not what was left for it",
+          "[failures]") {
+  for (const std::string& placement : {placements[0], placements[1]}) {
+    const ending job = start(2, placement, "dropped");
+    CAPTURE(placement, job.printed);
+    CHECK(job.count("transport_error: rondo: rank 0 dropped the unfinished request") == 2);
+  }
+}
+
 TEST_CASE("a request that is unfinished at MPI_Finalize is named", "[failures]") {
   const ending job = start(2, "", "unfinished_at_finalize");
   CAPTURE(job.printed);

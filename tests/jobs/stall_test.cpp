@@ -12,6 +12,7 @@ TEST_CASE("ranks 0 and 1 time out, and name the sleeping rank 2", "[stalls]") {
         2);
   CHECK(job.count("\n  rank 2:    no answer") == 2);
   CHECK(job.count("warning") == 0);
+  CHECK(job.count("the late rank has heard") == 1);
 }
 
 TEST_CASE("one warning names all the late ranks and no others, and the call then finishes",

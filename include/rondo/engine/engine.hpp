@@ -77,6 +77,9 @@ class engine final : public driver {
     const bool beginning = !std::exchange(running_, true);
     if (beginning) begin(current.subject);
     const outcome result = collectives_.advance();
+    // A late rank may find all that it needs from ranks that have since given up, and the news
+    // behind it.
+    if (beginning && size() > 1 && (!node() || ranks().nodes() > 1)) mail_.sort_mail();
     if (result != outcome::finished) return beginning ? outcome::moved : result;
     running_ = false;
     if (collectives_.refused()) {

@@ -86,15 +86,16 @@ class board {
     return arrived_ == size_;
   }
 
-  /// Says that this rank's buffers may change under peers that are reading them in place.
-  void give_up() const noexcept { flag(rank_).store(1, std::memory_order_seq_cst); }
+  /// Says that this rank has failed. Its buffers may change under peers that are reading them in
+  /// place, and a step that it has published is void.
+  void give_up() const noexcept { flag().store(1, std::memory_order_seq_cst); }
 
-  /// Whether what was just read from this rank's buffers may have been changing.
-  bool gave_up(int rank) const {
+  /// Whether any rank has. If not, what was just read from their buffers was not changing.
+  bool is_given_up() const {
 #if !defined(__SANITIZE_THREAD__)  // GCC refuses fences there.
     std::atomic_thread_fence(std::memory_order_acquire);
 #endif
-    return flag(rank).load(std::memory_order_acquire) != 0;
+    return flag().load(std::memory_order_acquire) != 0;
   }
 
  private:
@@ -107,9 +108,9 @@ class board {
     return *reinterpret_cast<notice*>(part_of(holder) + (step & 1U) * slot_bytes);
   }
 
-  /// Lies in the unused end of the rank's last page, away from the lines that change.
-  std::atomic<std::uint32_t>& flag(int rank) const {
-    return reinterpret_cast<notice*>(part_of(rank) + bytes_per_rank - cache_line)->step;
+  /// Lies in the unused end of the first rank's last page, away from the lines that change.
+  std::atomic<std::uint32_t>& flag() const {
+    return reinterpret_cast<notice*>(part_of(0) + bytes_per_rank - cache_line)->step;
   }
 
   region memory_;

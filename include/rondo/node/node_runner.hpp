@@ -59,12 +59,14 @@ class node_runner {
   }
 
   outcome advance() {
-    if (!board_.all_arrived()) return outcome::waiting;
+    // Once a rank has given up, the news of why is on its way, and ends the wait.
+    if (!board_.all_arrived() || board_.is_given_up()) return outcome::waiting;
     if (step_ == 0) {
       if (!count_votes()) return outcome::finished;
       if (!settle_sources()) return outcome::moved;
     }
     take();
+    if (in_place_ && board_.is_given_up()) return outcome::waiting;
     if (++step_ >= steps_) return outcome::finished;
     post();
     board_.publish();
@@ -236,12 +238,6 @@ class node_runner {
     for (int peer = 0; peer < ranks; ++peer) sources_[to_size(peer)] = source(peer, which);
     bench_.reduce(task_->reduction, to, {sources_.data(), to_size(ranks)},
                   piece(task_->input, rank_, step_).count, task_->contributors);
-    for (int peer = 0; peer < ranks && in_place_; ++peer) {
-      if (board_.gave_up(peer)) {
-        throw transport_error{
-            text("local rank ", peer, " gave up while its buffer was being read")};
-      }
-    }
   }
 
   board board_;

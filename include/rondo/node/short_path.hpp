@@ -53,6 +53,7 @@ class short_path {
       if (peer == slots.rank()) continue;
       if (slots.of(peer).ballot.hash != small.hash || slots.of(peer).buffer != 0) return false;
     }
+    if (slots.is_given_up()) return false;
     slots.claim_ahead();
     reduce(small);
     return true;
