@@ -338,7 +338,7 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
   /// The jobs under way get `thrown` itself. Later calls, and the peers, get its cause.
   [[gnu::cold]] void fail(const std::exception_ptr& thrown) noexcept {
     shortcut_ = nullptr;
-    if (node()) node()->slots().give_up();
+    if (node() && first_) node()->slots().give_up();
     failure_ =
         failure_from(thrown, text("rank ", rank(), ", in ", first_ ? describe(*first_) : "a call",
                                   " on ", title(), ","));

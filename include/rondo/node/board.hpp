@@ -86,19 +86,27 @@ class board {
     return arrived_ == size_;
   }
 
-  /// Says that this rank has failed. Its buffers may change under peers that are reading them in
-  /// place, and a step that it has published is void.
-  void give_up() const noexcept { flag().store(1, std::memory_order_seq_cst); }
+  /// Voids the current step, for a rank that fails in it: what it has published is stale, and its
+  /// buffers may change under peers that read them in place. A slower peer may still finish the
+  /// step before.
+  void give_up() const noexcept {
+    std::uint64_t none = 0;
+    flag().compare_exchange_strong(none, raised | step_, std::memory_order_seq_cst);
+  }
 
-  /// Whether any rank has. If not, what was just read from their buffers was not changing.
+  /// Whether the current step is void. If not, what was just read from peers' buffers was not
+  /// changing.
   bool is_given_up() const {
 #if !defined(__SANITIZE_THREAD__)  // GCC refuses fences there.
     std::atomic_thread_fence(std::memory_order_acquire);
 #endif
-    return flag().load(std::memory_order_acquire) != 0;
+    const std::uint64_t word = flag().load(std::memory_order_acquire);
+    return word != 0 && static_cast<std::int32_t>(step_ - static_cast<std::uint32_t>(word)) >= 0;
   }
 
  private:
+  static constexpr std::uint64_t raised = std::uint64_t{1} << 32U;
+
   std::byte* part_of(int rank) const { return memory_.memory.get() + rank * bytes_per_rank; }
 
   /// Two ranks also trade slots each time round. Each then writes to lines that it has just read,
@@ -109,8 +117,8 @@ class board {
   }
 
   /// Lies in the unused end of the first rank's last page, away from the lines that change.
-  std::atomic<std::uint32_t>& flag() const {
-    return reinterpret_cast<notice*>(part_of(0) + bytes_per_rank - cache_line)->step;
+  std::atomic<std::uint64_t>& flag() const {
+    return *reinterpret_cast<std::atomic<std::uint64_t>*>(part_of(0) + bytes_per_rank - cache_line);
   }
 
   region memory_;
