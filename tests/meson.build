@@ -144,7 +144,7 @@ test(
   suite: 'headers',
   timeout: 600,
 )
-# That takes a minute more, so it runs only when asked for: tests/run --suite headers.
+# That takes some minutes more, so it runs only when asked for: tests/run --suite headers.
 add_test_setup('usual', exclude_suites: 'headers', is_default: true)
 
 subdir('examples')

@@ -120,13 +120,14 @@ const on_world interrupted{
 /// then frees its buffer, which rank 1 must not read.
 const on_world freed{"freed", [](communicator& comm, const arguments& /*given*/) {
                        report([&] {
-                         std::vector<int> data(std::size_t{16} << 20U, comm.rank());
+                         // One test moves at most 64 MiB, so the message cannot finish.
+                         std::vector<int> data(std::size_t{32} << 20U, comm.rank());
                          add_up(comm);
                          if (comm.rank() == 0) return rondo::send(comm, data, 1);
                          nap(comm.rank() == 1 ? 0.1 : 0.4);
                          rondo::request started = rondo::irecv(comm, data, 0);
-                         for (int turn = 0; turn < 3 && comm.rank() == 1; ++turn) started.test();
                          if (comm.rank() == 2) return;
+                         started.test();
                          nap(1);
                          started.wait();
                        });
