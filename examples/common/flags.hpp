@@ -1,6 +1,8 @@
 // Reads a command line on every rank, and answers it once.
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <concepts>
 #include <iostream>
@@ -60,6 +62,12 @@ inline CLI::Validator whole_number(int lowest, int highest = std::numeric_limits
 inline CLI::Validator positive_number() {
   return expecting<double>("a positive number",
                            [](double value) { return std::isfinite(value) && value > 0; });
+}
+
+/// The fewest digits that give the same bits back, so that a message can be pasted into a flag.
+inline std::string exact_text(double number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
 }
 
 /// An empty path is usually a shell variable that was never set.

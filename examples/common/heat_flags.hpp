@@ -1,8 +1,6 @@
 // The command line of `heat`, settled against the checkpoint that it restarts from.
 #pragma once
 
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -35,12 +33,6 @@ struct heat_flags {
 
 namespace detail {
 
-/// The fewest digits that give the same bits back, so that a message can be pasted into a flag.
-inline std::string exact_digits(double value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
-
 /// CLI11 reads a long double and rounds it again, which can change the last bit.
 inline double nearest_double(const std::string& text) { return std::strtod(text.c_str(), nullptr); }
 
@@ -59,8 +51,8 @@ inline void refuse_contradictions(const problem_words& given, const heat_flags& 
                        ", which has " + kept + "; leave the flag out");
   };
   check("--size", given.size, size_of(saved.header.problem, " "));
-  check("--diffusivity", given.diffusivity, exact_digits(saved.header.problem.diffusivity));
-  check("--dt", given.dt, exact_digits(saved.header.problem.dt));
+  check("--diffusivity", given.diffusivity, exact_text(saved.header.problem.diffusivity));
+  check("--dt", given.dt, exact_text(saved.header.problem.dt));
   if (flags.steps < saved.header.step) {
     throw shared_error("--steps " + std::to_string(flags.steps) + " contradicts " +
                        saved.path.string() + ", which is already at step " +
@@ -71,14 +63,14 @@ inline void refuse_contradictions(const problem_words& given, const heat_flags& 
 /// Chooses the time step if there is none, and refuses an unstable one.
 inline void settle_dt(heat_problem& problem) {
   if (!std::isnormal(problem.stable_dt())) {
-    throw shared_error("--diffusivity " + exact_digits(problem.diffusivity) +
+    throw shared_error("--diffusivity " + exact_text(problem.diffusivity) +
                        " needs a time step that a double cannot hold");
   }
   // At the limit itself, the roughest mode hardly decays.
   if (problem.dt == 0) problem.dt = 0.9 * problem.stable_dt();
   if (problem.dt > problem.stable_dt()) {
-    throw shared_error("--dt " + exact_digits(problem.dt) + " is unstable: the limit for " +
-                       size_of(problem) + " cells is " + exact_digits(problem.stable_dt()));
+    throw shared_error("--dt " + exact_text(problem.dt) + " is unstable: the limit for " +
+                       size_of(problem) + " cells is " + exact_text(problem.stable_dt()));
   }
 }
 
@@ -146,7 +138,7 @@ heat_flags parse_heat_flags(rondo::communicator auto& comm, int argc, const char
   const auto take = [](std::string& word, double& value) {
     if (word.empty()) return;
     value = detail::nearest_double(word);
-    word = detail::exact_digits(value);
+    word = exact_text(value);
   };
   take(given.diffusivity, problem.diffusivity);
   take(given.dt, problem.dt);

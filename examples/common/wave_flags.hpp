@@ -1,7 +1,6 @@
 // The command line of the wave solver.
 #pragma once
 
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
@@ -40,12 +39,6 @@ struct wave_flags {
   int frame_every = 20;
   progress_style progress = progress_style::none;  ///< None on all ranks but 0.
 };
-
-/// The fewest digits that read back as the same number.
-inline std::string exact_text(double number) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
-}
 
 namespace detail {
 
