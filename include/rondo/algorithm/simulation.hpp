@@ -47,7 +47,7 @@ class simulation {
         cell_of(schedule::input(block), 0).content = values_.leaf(at_.rank, block);
       }
     }
-    for (at_.round = 0; at_.round < plan_.rounds; ++at_.round) run_round();
+    for (at_.round = 0; plan_.rounds > at_.round; ++at_.round) run_round();
   }
 
   int blocks() const { return plan_.blocks; }

@@ -10,6 +10,7 @@
 #include "rondo/collective/broadcast.hpp"
 #include "rondo/collective/exact_sum.hpp"
 #include "rondo/collective/exchange.hpp"
+#include "rondo/collective/executor.hpp"
 #include "rondo/collective/find_counts.hpp"
 #include "rondo/collective/gather.hpp"
 #include "rondo/collective/point_to_point.hpp"

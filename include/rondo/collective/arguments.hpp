@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "rondo/algorithm/algorithm.hpp"
+#include "rondo/collective/sides.hpp"
 #include "rondo/core/counts.hpp"
 #include "rondo/core/data.hpp"
 #include "rondo/core/exact_reducer.hpp"
@@ -162,7 +163,7 @@ consteval bool check_data() {
     constexpr bool writable = !Written || !std::is_const_v<typename data_view::element_type>;
     static_assert(same_space,
                   "rondo: the data is not in the communicator's memory space: MPI and threads take "
-                  "host data, and a device communicator takes rondo::device_view");
+                  "host data, NCCL takes rondo::device_view, and rondo::hybrid takes both");
     static_assert(writable,
                   "rondo: the call writes to this data: pass something that is not const");
     static_assert(!Written || lasting<Data>,

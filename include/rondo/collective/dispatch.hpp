@@ -57,7 +57,7 @@ void describe_call(call& said, const details& rest, const In& in, const Out& out
   said.root = rest.root;
   said.input = detail::erase(in);
   said.output = detail::erase(out);
-  said.kernels = {.partial_size = size_of<T>};
+  said.kernels = reducer{.partial_size = size_of<T>};
   said.input_counts = rest.input_counts;
   said.output_counts = rest.output_counts;
   said.first_value = nullptr;
@@ -145,10 +145,11 @@ template <mode Mode, meant_as_data In, meant_as_data Out, communicator Comm,
 result_of<Mode> dispatch(const Comm& comm, const details& rest, std::remove_reference_t<In>& in,
                          std::remove_reference_t<Out>& out, const Op& op = {},
                          const First& first = {}) {
-  if constexpr (check_input_and_output<typename Comm::space_type, Mode, In, Out>()) {
+  using space = space_for<Comm, Out>;
+  if constexpr (check_input_and_output<space, Mode, In, Out>()) {
     if constexpr (check_optional_reduction<Op, Out>()) {
-      return launch_views<Mode>(engine_of(comm), rest, detail::to_view(in), detail::to_view(out),
-                                op, first);
+      return launch_views<Mode>(engine_for<space>(comm), rest, detail::to_view(in),
+                                detail::to_view(out), op, first);
     }
   }
   __builtin_unreachable();  // A static assertion has failed.

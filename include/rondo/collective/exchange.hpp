@@ -200,6 +200,13 @@ class [[nodiscard]] exchange : public persistent {
            const label& where = {})
       : persistent{detail::make_exchange(engine_of(comm), transfers, where)} {}
 
+  /// For device data on a `hybrid`.
+  template <communicator Comm>
+    requires detail::has_side<Comm, device_space>
+  exchange(const Comm& comm, const std::vector<transfer<device_space>>& transfers,
+           const label& where = {})
+      : exchange{comm.side(device_space{}), transfers, where} {}
+
   /// Between runs, points one of the transfers, by its position, at other memory with the same
   /// layout. `first` is the new address of its first element.
   void rebind(std::size_t position, const void* first) {

@@ -95,10 +95,11 @@ class count_finder final : public sequel {
 
 template <mode Mode, meant_as_data In, communicator Comm>
 auto find_counts(const Comm& comm, const details& rest, std::remove_reference_t<In>& in) {
-  if constexpr (check_data<typename Comm::space_type, Mode, false, In>()) {
-    const auto finder =
-        std::make_shared<count_finder<In>>(engine_of(comm), rest, detail::to_view(in));
-    launcher<Mode> launch{engine_of(comm), rest.where};
+  using space = space_for<Comm, In>;
+  if constexpr (check_data<space, Mode, false, In>()) {
+    driver& engine = engine_for<space>(comm);
+    const auto finder = std::make_shared<count_finder<In>>(engine, rest, detail::to_view(in));
+    launcher<Mode> launch{engine, rest.where};
     finder->lead(launch.get().subject);
     launch.get().continuation = finder.get();
     if constexpr (Mode == mode::blocking) {

@@ -71,9 +71,11 @@ auto launch_messages(driver& engine, std::initializer_list<message> items, const
 template <mode Mode, bool Sending, meant_as_data Data, communicator Comm>
 auto one_way(const Comm& comm, std::remove_reference_t<Data>& data, int peer, const tagging& how,
              const label& where) {
-  if constexpr (check_data<typename Comm::space_type, Mode, !Sending, Data>()) {
+  using space = space_for<Comm, Data>;
+  if constexpr (check_data<space, Mode, !Sending, Data>()) {
     return launch_messages<Mode>(
-        engine_of(comm), {detail::make_message(detail::to_view(data), peer, how.value, Sending)},
+        engine_for<space>(comm),
+        {detail::make_message(detail::to_view(data), peer, how.value, Sending)},
         how.label_or(where));
   }
 }
@@ -82,10 +84,10 @@ template <mode Mode, meant_as_data In, meant_as_data Out, communicator Comm>
 auto both_ways(const Comm& comm, std::remove_reference_t<In>& in, int to,
                std::remove_reference_t<Out>& out, int from, const tagging& how,
                const label& where) {
-  if constexpr (check_data<typename Comm::space_type, Mode, false, In>() &&
-                check_data<typename Comm::space_type, Mode, true, Out>()) {
+  using space = space_for<Comm, Out>;
+  if constexpr (check_data<space, Mode, false, In>() && check_data<space, Mode, true, Out>()) {
     return launch_messages<Mode>(
-        engine_of(comm),
+        engine_for<space>(comm),
         {detail::make_message(detail::to_view(in), to, how.value, true),
          detail::make_message(detail::to_view(out), from, how.value, false)},
         how.label_or(where));

@@ -66,7 +66,7 @@ struct range_kernel {
     using halves = vec<std::uint32_t, Bytes / 4>;
     halves least = ~halves{};
     halves most{};
-#pragma GCC unroll 2
+    RONDO_UNROLL(2)
     for (index i = 0; i < count; i += lanes) {
       vec<whole, lanes> bits;
       std::memcpy(&bits, numbers + i, sizeof bits);
@@ -123,7 +123,7 @@ struct peel_kernel {
     const volatile std::uint64_t unknown = 0;
     const std::uint64_t zero = unknown;
     words totals{};
-#pragma GCC unroll 4
+    RONDO_UNROLL(4)
     for (index i = 0; i < own.count; i += lanes) {
       doubles x;
       std::memcpy(&x, own.numbers + i, sizeof x);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+
+#include "rondo/core/host_device.hpp"
 
 namespace rondo {
 namespace detail {
@@ -16,27 +17,28 @@ struct binary16_format {
   static constexpr int digits = 11;
   static constexpr std::uint16_t infinity = 0x7c00;
 
-  static constexpr float widen(std::uint16_t bits) {
+  RONDO_HOST_DEVICE static constexpr float widen(std::uint16_t bits) {
     const std::uint32_t sign = (bits & 0x8000U) << 16U;
     const std::uint32_t magnitude = bits & 0x7fffU;
     if (magnitude < 0x400U) {
       const float subnormal = static_cast<float>(magnitude) * 0x1p-24F;
-      return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(subnormal));
+      return detail::bit_cast<float>(sign | detail::bit_cast<std::uint32_t>(subnormal));
     }
     const std::uint32_t bias = magnitude >= infinity ? 0x70000000U : 0x38000000U;
     const std::uint32_t quiet = magnitude > infinity ? 0x400000U : 0U;
-    return std::bit_cast<float>(sign | ((magnitude << 13U) + bias) | quiet);
+    return detail::bit_cast<float>(sign | ((magnitude << 13U) + bias) | quiet);
   }
 
-  static constexpr std::uint16_t narrow(float value) {
-    const auto bits = std::bit_cast<std::uint32_t>(value);
+  RONDO_HOST_DEVICE static constexpr std::uint16_t narrow(float value) {
+    const auto bits = detail::bit_cast<std::uint32_t>(value);
     const std::uint32_t magnitude = bits & 0x7fffffffU;
     std::uint32_t result = infinity;
     if (magnitude > 0x7f800000U) {
       result = 0x7e00U | ((magnitude >> 13U) & 0x3ffU);
     } else if (magnitude < 0x38800000U) {
       // Beside 0.5 a float's last bit is worth 2^-24, so the addition does the rounding.
-      result = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3f000000U;
+      result =
+          detail::bit_cast<std::uint32_t>(detail::bit_cast<float>(magnitude) + 0.5F) - 0x3f000000U;
     } else if (magnitude < 0x47800000U) {
       result = (magnitude - 0x38000000U + 0xfffU + ((magnitude >> 13U) & 1U)) >> 13U;
     }
@@ -48,12 +50,12 @@ struct bfloat16_format {
   static constexpr int digits = 8;
   static constexpr std::uint16_t infinity = 0x7f80;
 
-  static constexpr float widen(std::uint16_t bits) {
-    return std::bit_cast<float>(std::uint32_t{bits} << 16U);
+  RONDO_HOST_DEVICE static constexpr float widen(std::uint16_t bits) {
+    return detail::bit_cast<float>(std::uint32_t{bits} << 16U);
   }
 
-  static constexpr std::uint16_t narrow(float value) {
-    const auto bits = std::bit_cast<std::uint32_t>(value);
+  RONDO_HOST_DEVICE static constexpr std::uint16_t narrow(float value) {
+    const auto bits = detail::bit_cast<std::uint32_t>(value);
     const bool nan = (bits & 0x7fffffffU) > 0x7f800000U;
     return static_cast<std::uint16_t>(
         (nan ? bits | 0x400000U : bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U);
@@ -68,13 +70,13 @@ concept short_format = requires(std::uint16_t bits, float value) {
 
 /// Rounds to the neighbouring float whose last bit is set, unless the value is exact. A second
 /// rounding, to 16 bits, then gives what a single one would have.
-constexpr float round_to_odd(double value) {
+RONDO_HOST_DEVICE constexpr float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
-  const auto wanted = std::bit_cast<std::uint64_t>(value) << 1U;
-  const auto got = std::bit_cast<std::uint64_t>(static_cast<double>(nearest)) << 1U;
+  const auto wanted = detail::bit_cast<std::uint64_t>(value) << 1U;
+  const auto got = detail::bit_cast<std::uint64_t>(static_cast<double>(nearest)) << 1U;
   if (got == wanted) return nearest;
-  const auto bits = std::bit_cast<std::uint32_t>(nearest);
-  return std::bit_cast<float>((got > wanted && (bits & 1U) == 0 ? bits - 1 : bits) | 1U);
+  const auto bits = detail::bit_cast<std::uint32_t>(nearest);
+  return detail::bit_cast<float>((got > wanted && (bits & 1U) == 0 ? bits - 1 : bits) | 1U);
 }
 
 /// A 16-bit float for storage. Arithmetic and comparisons go through `float`.
@@ -84,27 +86,35 @@ class short_float {
   using format = Format;
 
   short_float() = default;
-  constexpr short_float(float value) noexcept : bits_{Format::narrow(value)} {}
+  RONDO_HOST_DEVICE constexpr short_float(float value) noexcept : bits_{Format::narrow(value)} {}
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  constexpr short_float(Number value) noexcept
+  RONDO_HOST_DEVICE constexpr short_float(Number value) noexcept
       : short_float{round_to_odd(static_cast<double>(value))} {}
 
   template <short_format Other>
-  constexpr short_float(short_float<Other> value) noexcept
+  RONDO_HOST_DEVICE constexpr short_float(short_float<Other> value) noexcept
       : short_float{static_cast<float>(value)} {}
 
-  constexpr operator float() const noexcept { return Format::widen(bits_); }
+  RONDO_HOST_DEVICE constexpr operator float() const noexcept { return Format::widen(bits_); }
 
-  static constexpr short_float from_bits(std::uint16_t bits) noexcept {
-    return std::bit_cast<short_float>(bits);
+  RONDO_HOST_DEVICE static constexpr short_float from_bits(std::uint16_t bits) noexcept {
+    return detail::bit_cast<short_float>(bits);
   }
-  constexpr std::uint16_t bits() const noexcept { return bits_; }
+  RONDO_HOST_DEVICE constexpr std::uint16_t bits() const noexcept { return bits_; }
 
-  constexpr short_float& operator+=(float other) noexcept { return *this = *this + other; }
-  constexpr short_float& operator-=(float other) noexcept { return *this = *this - other; }
-  constexpr short_float& operator*=(float other) noexcept { return *this = *this * other; }
-  constexpr short_float& operator/=(float other) noexcept { return *this = *this / other; }
+  RONDO_HOST_DEVICE constexpr short_float& operator+=(float other) noexcept {
+    return *this = *this + other;
+  }
+  RONDO_HOST_DEVICE constexpr short_float& operator-=(float other) noexcept {
+    return *this = *this - other;
+  }
+  RONDO_HOST_DEVICE constexpr short_float& operator*=(float other) noexcept {
+    return *this = *this * other;
+  }
+  RONDO_HOST_DEVICE constexpr short_float& operator/=(float other) noexcept {
+    return *this = *this / other;
+  }
 
  private:
   std::uint16_t bits_;

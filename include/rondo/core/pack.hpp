@@ -12,7 +12,7 @@ namespace rondo::detail {
 
 template <std::size_t Size>
 void copy_each(std::byte* to, index to_step, const std::byte* from, index from_step, index count) {
-#pragma GCC unroll 4
+  RONDO_UNROLL(4)
   for (index i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, Size);
 }
 

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <new>
+
 #include <source_location>
 #include <string_view>
 #include <utility>
@@ -102,17 +102,18 @@ class courier {
     const std::source_location site = owner_->where().where();
     if (std::exchange(path_, site.file_name()) != site.file_name())
       file_ = file_of(site).substr(0, envelope::longest_file);
-    auto* head = new (envelope_.reserve(envelope::most_bytes))
-        envelope{.rank = static_cast<std::uint8_t>(std::min<std::size_t>(shape.size(), 3)),
-                 .file_length = static_cast<std::uint8_t>(file_.size()),
-                 .line = site.line(),
-                 .type = item_->type,
-                 .tag = item_->tag,
-                 .stream = stream_,
-                 .count = data.size,
-                 .postmark = postmark_,
-                 .shape_hash = mix(0, shape),
-                 .extents = {shape[0], shape.size() > 1 ? shape[1] : 0}};
+    auto* head =
+        write_envelope(envelope_.reserve(envelope::most_bytes),
+                       {.rank = static_cast<std::uint8_t>(std::min<std::size_t>(shape.size(), 3)),
+                        .file_length = static_cast<std::uint8_t>(file_.size()),
+                        .line = site.line(),
+                        .type = item_->type,
+                        .tag = item_->tag,
+                        .stream = stream_,
+                        .count = data.size,
+                        .postmark = postmark_,
+                        .shape_hash = mix(0, shape),
+                        .extents = {shape[0], shape.size() > 1 ? shape[1] : 0}});
     if (enclosed) {
       pack(head->contents(), data, 0, data.size);
       moved_ = count_;

@@ -46,6 +46,11 @@ struct alignas(cache_line) envelope {
 };
 static_assert(sizeof(envelope) == cache_line);
 
+/// nvcc miscompiles a placement new of an over-aligned type inside a template.
+inline envelope* write_envelope(std::byte* memory, const envelope& head) {
+  return new (memory) envelope{head};
+}
+
 /// Takes envelopes off a link, in the order in which each rank sent them.
 template <host_link Link>
 class inbox {
@@ -76,7 +81,7 @@ class inbox {
                      : arriving_.splice(arriving_.end(), spare_, spare_.begin());
       letter& next = arriving_.back();
       next.source = found->peer;
-      new (next.memory.reserve(std::max(found->bytes, size_of<envelope>))) envelope{};
+      write_envelope(next.memory.reserve(std::max(found->bytes, size_of<envelope>)), {});
       const transfer item{direction::recv, next.memory.data(), found->bytes, found->peer,
                           envelope_tag};
       link_->start(round_, {&item, 1});
@@ -107,7 +112,7 @@ void post_words(Link& link, int peer, std::uint64_t postmark, envelope::purpose 
                 std::string_view words) noexcept {
   alignas(envelope) std::array<std::byte, envelope::most_bytes> memory{};
   const index count = std::min(std::ssize(words), envelope::most_enclosed);
-  auto* head = new (memory.data()) envelope{.kind = kind, .count = count, .postmark = postmark};
+  auto* head = write_envelope(memory.data(), {.kind = kind, .count = count, .postmark = postmark});
   copy_bytes(head->contents(), reinterpret_cast<const std::byte*>(words.data()), count);
   try {
     link.post(peer, {memory.data(), to_size(size_of<envelope> + count)});

@@ -104,7 +104,7 @@ call records_call(operation kind, const tensor_view<Record, 1>& all, std::string
           .type = type_of<Record>(),
           .in_place = true,
           .output = detail::erase(all),
-          .kernels = {.partial_size = size_of<Record>},
+          .kernels = reducer{.partial_size = size_of<Record>},
           .where = where,
           .purpose = purpose};
 }

@@ -114,7 +114,8 @@ class [[nodiscard]] pending {
       : result_{std::move(result)}, request_{std::move(started)} {}
   pending(pending&&) noexcept = default;
   pending& operator=(pending&& other) noexcept {
-    request_ = std::move(other.request_);  // The old request ends before its result does.
+    // The old request ends before its result does. nvcc takes the assignment for a dropped request.
+    static_cast<void>(request_ = std::move(other.request_));
     result_ = std::move(other.result_);
     return *this;
   }

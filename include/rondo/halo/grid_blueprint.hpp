@@ -32,7 +32,7 @@ class grid_drafter {
   blueprint<typename Comm::space_type> draft(const std::tuple<Views...>& views, ghosts which) && {
     const ghost_widths<Dimensions>& widths = local_->widths();
     std::string complaint = check_ranks(*comm_, local_->grid());
-    for (const cell<Dimensions>& side : {widths.lower, widths.upper}) {
+    for (const cell<Dimensions>& side : std::array{widths.lower, widths.upper}) {
       if (std::ranges::min(side) >= 0 && std::ranges::max(side) <= patch<Dimensions>::widest)
         continue;
       complaint = text("a width must be from 0 to ", patch<Dimensions>::widest);

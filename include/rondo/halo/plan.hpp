@@ -97,7 +97,8 @@ class [[nodiscard]] halo_plan {
 
   halo_plan(halo_plan&&) noexcept = default;
   halo_plan& operator=(halo_plan&& other) noexcept {
-    exchange_ = std::move(other.exchange_);  // The old exchange ends before its buffers do.
+    // The old exchange ends before its buffers do.
+    static_cast<void>(exchange_ = std::move(other.exchange_));
     steps_ = std::move(other.steps_);
     return *this;
   }
