@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "rondo/collective/allgather.hpp"
+#include "rondo/collective/allreduce.hpp"
+#include "rondo/train/tensor_list.hpp"
+#include "rondo/train/workspace.hpp"
+
+namespace rondo::detail {
+
+/// Where each tensor of a list starts, in elements, and where the last one ends.
+template <element T, memory_space Space>
+std::vector<index> bounds_of(const tensor_list<Space>& list) {
+  std::vector<index> bounds(list.size() + 1);
+  for (std::size_t i = 0; i < bounds.size(); ++i) bounds[i] = list.offset(i) / size_of<T>;
+  return bounds;
+}
+
+/// Tensors end to end: in their own memory if they lie so already, and otherwise in a copy.
+template <element T, memory_space Space>
+class flattened {
+ public:
+  /// Collective, on a list that the ranks have agreed on.
+  flattened(const ranks_in<Space>& comm, tensor_list<Space> list, const label& where)
+      : on_{comm}, list_{std::move(list)}, bounds_{detail::bounds_of<T>(list_)} {
+    T* own = reinterpret_cast<T*>(list_.together(0, list_.bytes()));
+    copied_ = !own && list_.bytes() > 0;
+    if (rondo::allreduce(comm.host(), copied_, logical_or, where)) {
+      copy_ = flat_storage<T, Space>{comm, bounds_.back(), where};
+    }
+    all_ = dense_view<T, Space>{copied_ ? copy_.view().data() : own, {bounds_.back()}};
+  }
+
+  const dense_view<T, Space>& all() const { return all_; }
+  const std::vector<index>& bounds() const { return bounds_; }
+
+  /// Brings these elements up to date with the tensors.
+  void load(index first, index count) const {
+    if (copied_) list_.pack(on_, first * size_of<T>, count * size_of<T>, all_.data() + first);
+  }
+
+  /// Brings the tensors up to date.
+  void store() const {
+    if (copied_) list_.unpack(on_, 0, list_.bytes(), all_.data());
+  }
+
+ private:
+  executor<Space> on_;
+  tensor_list<Space> list_;
+  std::vector<index> bounds_;
+  flat_storage<T, Space> copy_;
+  dense_view<T, Space> all_;
+  bool copied_ = false;
+};
+
+/// Elements dealt to the ranks as `reduce_scatter` deals them.
+class even_slices {
+ public:
+  even_slices(index total, int rank, int ranks) : even_{total % ranks == 0} {
+    const partition parts{total / ranks, 1, total % ranks};
+    own_ = parts.of(rank);
+    for (int each = 0; each < ranks; ++each) sizes_.push_back(parts.of(each).count);
+  }
+
+  const part& own() const { return own_; }
+  const std::vector<index>& sizes() const { return sizes_; }
+
+  template <element T, memory_space Space>
+  dense_view<T, Space> own_of(const dense_view<T, Space>& all) const {
+    return detail::stretch_of(all, own_.first, own_.count);
+  }
+
+  /// Gives every rank every slice. A transport may have a quicker way for equal ones.
+  template <element T, memory_space Space>
+  void share(const ranks_in<Space>& comm, const dense_view<T, Space>& all,
+             const label& where) const {
+    if (even_) return rondo::allgather(comm, in_place, all, where);
+    rondo::allgatherv(comm, in_place, all, counts{sizes_}, where);
+  }
+
+ private:
+  part own_;
+  std::vector<index> sizes_;
+  bool even_;
+};
+
+}  // namespace rondo::detail

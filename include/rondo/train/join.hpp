@@ -1,0 +1,84 @@
+#pragma once
+
+// Lets ranks run out of batches at different steps.
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "rondo/collective/agree.hpp"
+#include "rondo/collective/allreduce.hpp"
+
+namespace rondo {
+namespace train {
+
+/// How ranks' gradients become one. Each rank's is taken to be the mean over its own samples, and a
+/// rank with no samples contributes nothing.
+enum class combine : std::uint8_t {
+  mean,    ///< The mean over all samples, so each rank counts as much as it has.
+  sum,     ///< The plain sum, over ranks and passes.
+  adasum,  ///< As `adasum`, tensor by tensor.
+};
+
+/// The samples behind one step. It converts to `false` once no rank has any.
+struct sample_count {
+  std::int64_t own = 0;
+  std::int64_t total = 0;
+  int ranks = 0;  ///< Those that have samples.
+
+  explicit operator bool() const noexcept { return total > 0; }
+
+  /// This rank's weight in a mean over all samples.
+  double share() const noexcept {
+    return own > 0 ? static_cast<double>(own) / static_cast<double>(total) : 0;
+  }
+};
+
+}  // namespace train
+
+namespace detail {
+
+inline std::string samples_complaint(index samples) {
+  if (samples >= 0 && samples <= index{1} << 40) return {};
+  return text("the number of samples, ", samples, ", is not from 0 to 2^40");
+}
+
+inline const char* name_of(train::combine how) {
+  switch (how) {
+    case train::combine::mean: return "mean";
+    case train::combine::sum: return "sum";
+    case train::combine::adasum: return "adasum";
+  }
+  refuse("train::combine has no value ", static_cast<int>(how));
+}
+
+/// The factor for a gradient over `samples` of this rank's samples. A mean is then taken over all
+/// `ranks`, so the factor is exactly 1, and costs no pass, when all have as many.
+inline double weight_of(train::combine how, index samples, const train::sample_count& step,
+                        int ranks) {
+  if (samples == 0) return 0;
+  if (how == train::combine::sum) return 1;
+  const auto part = static_cast<double>(samples);
+  if (how == train::combine::adasum) return part / static_cast<double>(step.own);
+  return part * ranks / static_cast<double>(step.total);
+}
+
+}  // namespace detail
+
+namespace train {
+
+/// Collective: counts the samples of the next step. A rank that has run out goes on calling it with
+/// 0, and takes part in each step, until the result is `false`. Any rank's negative count throws
+/// `argument_error` on all.
+template <communicator Comm>
+[[nodiscard]] sample_count join(const Comm& comm, std::int64_t samples, const label& where = {}) {
+  const host_side host{comm};
+  const std::string complaint = detail::samples_complaint(samples);
+  std::array<std::int64_t, 3> sums{samples, samples > 0 ? 1 : 0, complaint.empty() ? 0 : 1};
+  rondo::allreduce(host, sums, sum, where);
+  if (sums[2] > 0) rondo::agree(host, "join", complaint, where);
+  return sample_count{samples, sums[0], static_cast<int>(sums[1])};
+}
+
+}  // namespace train
+}  // namespace rondo
