@@ -1,5 +1,6 @@
 // The stand-in for CUDA and NCCL, tested through their own calls.
 
+#include <cublas_v2.h>
 #include <cuda_runtime.h>
 #include <nccl.h>
 #include <sys/resource.h>
@@ -507,6 +508,42 @@ TEST_CASE("A collective can be captured and replayed", "[standin]") {
           cudaGraphDestroy(graph);
           return self.get(data, 1)[0];
         }) == ints(2, 8));
+}
+
+TEST_CASE("A graph must end before the communicator that it captured", "[standin]") {
+  nccl_rank self(new_id(), 1, 0, 0);
+  int* data = self.put(ints{1});
+  cudaGraph_t graph = nullptr;
+  cudaStreamBeginCapture(self.stream, cudaStreamCaptureModeGlobal);
+  ncclAllReduce(data, data, 1, ncclInt, ncclSum, self.comm, self.stream);
+  cudaStreamEndCapture(self.stream, &graph);
+  ncclCommAbort(std::exchange(self.comm, nullptr));
+  CHECK(caught("would hang"));
+  cudaGraphDestroy(graph);
+}
+
+TEST_CASE("cuBLAS multiplies on its stream", "[standin]") {
+  using floats = std::vector<float>;
+  gpu device;
+  cublasHandle_t handle = nullptr;
+  cublasCreate(&handle);
+  cublasSetStream(handle, device.stream);
+  // The columns are (1, 2), (3, 4) and (5, 6).
+  const float* a = device.put(floats{1, 2, 3, 4, 5, 6});
+  float* c = device.put(floats{1, 1, 1, 1});
+  const float zero = 0;
+  const float one = 1;
+  const float two = 2;
+  cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_T, 2, 2, 3, &two, a, 2, a, 2, &one, c, 2);
+  CHECK(device.get(c, 4) == floats{71, 89, 89, 113});
+  cublasSgemv(handle, CUBLAS_OP_N, 2, 3, &one, a, 2, a, 2, &zero, c, 1);
+  CHECK(device.get(c, 2) == floats{35, 44});
+  cublasSgemv(handle, CUBLAS_OP_T, 2, 3, &one, a, 2, a, 1, &zero, c, 1);
+  CHECK(device.get(c, 3) == floats{5, 11, 17});
+  CHECK(cublasSgemm(handle, CUBLAS_OP_T, CUBLAS_OP_N, 3, 3, 2, &one, a, 2, a, 2, &zero, c, 3) ==
+        CUBLAS_STATUS_INVALID_VALUE);
+  CHECK(caught("past the end"));
+  cublasDestroy(handle);
 }
 
 // ThreadSanitizer cannot follow a fork from a process that has threads.

@@ -96,7 +96,13 @@ void leave(member& self) {
   ring_all(self);
 }
 
+void check_no_graphs(const member& self) {
+  if (self.graph_token.use_count() == 1) return;
+  record_violation("a communicator ends before a graph that captured it: NCCL would hang");
+}
+
 void dispose(member& self) {
+  check_no_graphs(self);
   leave(self);
   shm_unlink(self.name.c_str());
   munmap(std::exchange(self.shared, nullptr), sizeof(segment));
@@ -266,6 +272,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
     if (!comm) return ncclSuccess;
     member& self = find_ready_member(comm);
     if (self.finalized || self.revoked) refuse(ncclInvalidArgument, "already finalized or revoked");
+    check_no_graphs(self);
     self.finalized = true;
     return finish_with(self, [&self] {
       if (!drain(self)) return false;

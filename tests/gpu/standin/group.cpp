@@ -38,7 +38,8 @@ void launch_part(const part& share, const std::vector<std::shared_ptr<stream>>& 
   stream& first = *streams.front();
   const auto others = std::span(streams).subspan(1);
   for (const auto& other : others) wait_for(first, mark_of(*other));
-  submit(first, [self = share.self, operations = share.operations](stream& on) {
+  submit(first, [self = share.self, operations = share.operations,
+                 token = share.self->graph_token](stream& on) {
     if (!self->shared) refuse(cudaErrorInvalidValue, "its communicator no longer exists");
     enqueue_group(*self, on, operations);
   });

@@ -35,6 +35,8 @@ struct member {
   std::deque<point> unfinished{};
   std::uint64_t rounds_done = 0;
   steady_clock::time_point next_search{};
+  /// Every graph that has captured one of its operations holds a copy.
+  std::shared_ptr<int> graph_token = std::make_shared<int>();
 
   seat& own_seat() const { return shared->seats[rank]; }
   bool halted() const { return !shared || revoked; }
