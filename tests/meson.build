@@ -83,14 +83,6 @@ threads_tests = executable(
 )
 test('threads', threads_tests, suite: 'threads', timeout: 900, is_parallel: false)
 
-sealed_tests = executable(
-  'sealed_tests',
-  'communicator/sealed.cpp',
-  dependencies: [catch_main_dep, rondo_dep],
-  override_options: quick,
-)
-test('sealed transport', sealed_tests, suite: 'sealed', timeout: 900, is_parallel: false)
-
 mpi_tests = executable(
   'mpi_tests',
   files('communicator/mpi.cpp', 'support/mpi_world.cpp'),
@@ -147,6 +139,7 @@ test(
 # That takes some minutes more, so it runs only when asked for: tests/run --suite headers.
 add_test_setup('usual', exclude_suites: 'headers', is_default: true)
 
+subdir('gpu')
 subdir('examples')
 subdir('bench')
 subdir('jobs')

@@ -1,4 +1,5 @@
 #include "rondo/algorithm/checker.hpp"
+#include "rondo/algorithm/direct.hpp"
 #include "rondo/algorithm/selection.hpp"
 #include "support/catch.hpp"
 
@@ -49,6 +50,8 @@ TEST_CASE("recursive doubling is proved", "[proof]") { prove(rondo::recursive_do
 TEST_CASE("halving and doubling is proved", "[proof]") { prove(rondo::halving_doubling{}); }
 TEST_CASE("pairwise exchange is proved", "[proof]") { prove(rondo::pairwise{}); }
 TEST_CASE("Bruck's algorithm is proved", "[proof]") { prove(rondo::bruck{}); }
+
+TEST_CASE("the direct schedules are proved", "[proof]") { prove(rondo::detail::direct{}); }
 
 TEST_CASE("the table has a fitting route for every call") {
   for (std::size_t number = 0; number < rondo::detail::operation_table.size(); ++number) {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "collective/trial.hpp"
+#include "support/session.hpp"
 
 namespace test {
 
@@ -62,9 +63,12 @@ struct affine_composition {
     std::uint32_t b;
     std::uint32_t links;
   };
-  static constexpr auto op = [](const type& f, const type& g) {
-    return type{f.a * g.a, f.b * g.a + g.b, f.links + g.links};
+  struct composing {
+    RONDO_HOST_DEVICE type operator()(const type& f, const type& g) const {
+      return {f.a * g.a, f.b * g.a + g.b, f.links + g.links};
+    }
   };
+  static constexpr composing op{};
   static type value(int rank, index i) { return {noise(rank, i) | 1U, noise(rank + 64, i), 1}; }
   static type reference(int ranks, index i) {
     type total = value(0, i);
@@ -86,8 +90,10 @@ void run_trial(const any_communicator<Space>& comm, const setup& given, unsigned
 
 /// Type x size x layout x in place. Roots, offsets and blocking take turns, as does each rank's
 /// layout in the last of the layout cases. A named algorithm does the same in every placement.
+/// `TEST_THINNING=N` runs about one case in N.
 template <rondo::memory_space Space>
 void sweep(const any_communicator<Space>& comm) {
+  const auto thinning = static_cast<unsigned>(setting("TEST_THINNING", 1));
   const auto size = static_cast<unsigned>(comm.size());
   const auto own = static_cast<unsigned>(comm.rank());
   const std::array<shape, 5> shapes{
@@ -100,6 +106,7 @@ void sweep(const any_communicator<Space>& comm) {
       for (const auto [in, out] : layouts) {
         for (const bool in_place : {false, true}) {
           const std::uint32_t dice = noise(comm.size(), ++turn);
+          if ((dice >> 10U) % thinning != 0) continue;
           run_trial(comm,
                     {extents, in, out, static_cast<int>(dice % size), in_place, (dice & 256U) == 0,
                      (dice & 512U) == 0, comm.where == placement::machine, turn},

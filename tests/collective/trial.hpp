@@ -98,7 +98,7 @@ class trial {
 
   index rows() const { return given_.extents[0]; }
   buffer make(index count, unsigned kind) const {
-    return {{count, given_.extents[1], given_.extents[2]}, kind};
+    return {rondo::executor{comm_}, {count, given_.extents[1], given_.extents[2]}, kind};
   }
   buffer input(index count) const {
     buffer made = make(count, given_.input_layout);

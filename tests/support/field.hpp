@@ -6,11 +6,11 @@
 #include <array>
 #include <cstring>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "rondo/core/tensor.hpp"
 #include "support/ranks.hpp"
-#include "support/sealed.hpp"
 
 namespace test {
 
@@ -22,7 +22,8 @@ enum layout_kind : std::uint8_t { dense, padded, column_major, reversed, fixed_l
 template <rondo::element T, rondo::memory_space Space>
 class field {
  public:
-  field(const shape& extents, unsigned kind) : extents_{extents} {
+  field(rondo::executor<Space> on, const shape& extents, unsigned kind)
+      : on_{on}, extents_{extents} {
     std::array<std::size_t, 3> order{2, 1, 0};
     shape gaps{};
     std::array<bool, 3> backwards{kind == reversed, false, false};
@@ -44,19 +45,45 @@ class field {
     }
     storage_ = rondo::tensor<T, 1, Space>({step + 2 * margin});
     expected_.assign(to_size(storage_.size()) * sizeof(T), std::byte{0x5a});
-    upload();
   }
 
-  rondo::tensor_view<T, 3, Space> view() { return {storage_.data() + start_, extents_, strides_}; }
+  rondo::tensor_view<T, 3, Space> view() {
+    upload();
+    return {storage_.data() + start_, extents_, strides_};
+  }
 
   /// Gives elements [first, first + count) the values `value(0)`, `value(1)` and so on.
   void set(index first, index count, const std::invocable<index> auto& value) {
-    anticipate(first, count, value);
-    upload();
+    write(first, count, value);
+    is_stale_ = true;
   }
 
   /// The same, but only for the next `holds_what_is_expected`.
   void anticipate(index first, index count, const std::invocable<index> auto& value) {
+    upload();
+    write(first, count, value);
+  }
+
+  /// Compares every byte, inside the view and outside it.
+  bool holds_what_is_expected() {
+    if (is_stale_) return true;  // No call has seen it.
+    std::vector<std::byte> found(expected_.size());
+    on_.copy(bytes(), found);
+    return std::memcmp(found.data(), expected_.data(), found.size()) == 0;
+  }
+
+ private:
+  static constexpr index margin = 8;
+
+  rondo::tensor_view<std::byte, 1, Space> bytes() {
+    return {reinterpret_cast<std::byte*>(storage_.data()), {expected_.size()}};
+  }
+
+  void upload() {
+    if (std::exchange(is_stale_, false)) on_.copy(expected_, bytes());
+  }
+
+  void write(index first, index count, const std::invocable<index> auto& value) {
     for (index i = 0; i < count; ++i) {
       const index n = first + i;
       const index offset = start_ + n / extents_[2] / extents_[1] * strides_[0] +
@@ -67,28 +94,13 @@ class field {
     }
   }
 
-  /// Compares every byte, inside the view and outside it.
-  bool holds_what_is_expected() {
-    return std::memcmp(open(), expected_.data(), expected_.size()) == 0;
-  }
-
- private:
-  static constexpr index margin = 8;
-
-  void* open() {
-    if constexpr (Space::host_accessible) {
-      return storage_.data();
-    } else {
-      return vault::get().open(storage_.data());
-    }
-  }
-  void upload() { std::memcpy(open(), expected_.data(), expected_.size()); }
-
+  rondo::executor<Space> on_;
   shape extents_;
   shape strides_{};
   index start_ = margin;
   rondo::tensor<T, 1, Space> storage_;
   std::vector<std::byte> expected_;
+  bool is_stale_ = true;
 };
 
 }  // namespace test

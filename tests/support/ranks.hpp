@@ -1,7 +1,7 @@
 #pragma once
 
 // Lets one test run on every kind of communicator. A test program links one "world", which defines
-// `on_ranks`: threads, MPI, or the sealed transport.
+// `on_ranks`: threads or MPI.
 
 #include <concepts>
 #include <functional>

@@ -28,6 +28,12 @@ struct automatic {
   static constexpr std::string_view name = "automatic";
 };
 
+/// Hands a call on device data to NCCL's own collective, even where its arithmetic falls short of
+/// rondo's. For host data it is the same as `automatic`.
+struct native {
+  static constexpr std::string_view name = "native";
+};
+
 /// For an `allreduce` with `sum`: each element of the result is the exact sum, rounded once, so its
 /// bits depend on neither the order of the ranks nor their placement. rondo picks the route.
 struct reproducible {
@@ -78,7 +84,12 @@ struct any_schedule {
   bool ordered;
   schedule::outline (*plan)(int size);
   void (*round)(const schedule::position& at, schedule::steps& out);
+
+  constexpr bool is_native() const { return plan == nullptr; }
 };
+
+inline constexpr any_schedule native_plan{native::name, mix(0, native::name), false, nullptr,
+                                          nullptr};
 
 template <algorithm A, operation Kind>
   requires serves<A, Kind>

@@ -62,7 +62,7 @@ class optional_label {
 };
 
 /// The first optional argument of a collective: an algorithm, a label, or nothing. `Summand` is the
-/// element type of an allreduce that sums, and otherwise void.
+/// view type of an allreduce that sums, and otherwise void.
 template <operation Kind, bool Ordered = false, class Summand = void>
 struct choice : optional_label {
   choice() = default;
@@ -77,10 +77,15 @@ struct choice : optional_label {
       static_assert(!std::is_void_v<Summand>,
                     "rondo: reproducible is only for an allreduce with rondo::sum: name another "
                     "algorithm, or none");
-      static_assert(std::is_void_v<Summand> || exactly_summable<Summand>,
-                    "rondo: reproducible sums integers, and real or complex numbers no wider than "
-                    "double: convert the elements first");
-      if constexpr (exactly_summable<Summand>) exact_reducer = make_exact_reducer<Summand>;
+      if constexpr (!std::is_void_v<Summand>) sum_exactly<Summand>();
+    } else if constexpr (std::same_as<A, native>) {
+      static_assert(has_native_form(Kind),
+                    "rondo: NCCL has no scans and no uneven collectives: name another algorithm, "
+                    "or none to let rondo pick");
+      static_assert(
+          !Ordered,
+          "rondo: NCCL has no user reductions: name another algorithm, or none to let rondo pick");
+      plan = &native_plan;
     } else if constexpr (serves<A, Kind>) {
       static_assert(!Ordered || schedule::keeps_order<schedule_for<A, Kind>>,
                     "rondo: this algorithm reorders ranks: if the reduction commutes, wrap it in "
@@ -105,6 +110,17 @@ struct choice : optional_label {
 
   const any_schedule* plan = nullptr;
   reducer (*exact_reducer)() = nullptr;  ///< Set here, so that only its users compile it.
+
+ private:
+  template <any_view View>
+  void sum_exactly() {
+    using T = typename View::value_type;
+    static_assert(exactly_summable<T>,
+                  "rondo: reproducible sums integers, and real or complex numbers no wider than "
+                  "double: convert the elements first");
+    if constexpr (exactly_summable<T>)
+      exact_reducer = reducers<typename View::space_type>::template exact<T>;
+  }
 };
 
 template <meant_as_data Data, meant_as_value Op>
@@ -123,7 +139,7 @@ struct summand {
 template <meant_as_data Data, meant_as_value Op>
   requires tensor_like<Data> && (reduction_traits<Op>::kind == fold::sum)
 struct summand<operation::allreduce, Data, Op> {
-  using type = value_of<Data>;
+  using type = tensor_view<value_of<Data>, 0, typename view_of<Data>::space_type>;
 };
 
 /// The `choice` of a reducing collective. It takes no part in deducing the other arguments.

@@ -37,6 +37,10 @@ struct details {
         root{root_rank},
         input_counts{of_input},
         output_counts{of_output} {}
+
+  const any_schedule* plan_for(bool on_host) const {
+    return plan && on_host && plan->is_native() ? nullptr : plan;
+  }
 };
 
 template <mode Mode>
@@ -61,7 +65,7 @@ void describe_call(call& said, const details& rest, const In& in, const Out& out
   said.input_counts = rest.input_counts;
   said.output_counts = rest.output_counts;
   said.first_value = nullptr;
-  said.plan = rest.plan;
+  said.plan = rest.plan_for(said.on_host);
   said.where = rest.where;
   said.purpose = {};
 }
@@ -101,13 +105,13 @@ result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, 
   if constexpr (Mode == mode::blocking && !is<Op, absent>) {
     if (detail::try_short_allreduce(engine, rest, in, out, op)) return;
   }
-  launcher<Mode> launch{engine, rest.where};
+  launcher<Mode> launch{engine, rest.where, Out::space_type::host_accessible};
   call& said = launch.said();
   detail::describe_call(said, rest, in, out);
   if constexpr (!is<Op, absent>) {
     said.reduction = reduction_traits<Op>::kind;
     said.ordered = !commutes<Op, T>();
-    said.kernels = make_reducer<T>(
+    said.kernels = reducers<typename Out::space_type>::template of<T>(
         reduction_traits<Op>::kind == fold::user ? launch.keep(op, &job::reduction) : op);
     if (rest.exact_reducer) {
       said.reduction = fold::reproducible_sum;

@@ -19,8 +19,18 @@ consteval bool check_terms() {
   constexpr bool alike = std::same_as<value_of<const Data>, T>;
   constexpr bool on_host = view_of<const Data>::space_type::host_accessible;
   static_assert(alike, "rondo: the terms of an exact sum must all have one type: convert first");
-  static_assert(on_host, "rondo: an exact sum reads its terms on the host: copy them there first");
+  static_assert(
+      on_host,
+      "rondo: an accumulator reads its terms on the host: for device data, call exact_sum");
   return alike && on_host;
+}
+
+inline void check_factors(const layout& x, const layout& y) {
+  check_buffer(x, "x", false);
+  check_buffer(y, "y", false);
+  if (stacks(y, 1, x)) return;
+  refuse("an x of ", to_text(x.shape()), " does not go with a y of ", to_text(y.shape()),
+         ": give both the same shape");
 }
 
 /// Gives views of one shape the order of axes in which the first lies in memory. An exact sum may
@@ -56,10 +66,10 @@ template <detail::float_or_double T>
 class exact_accumulator {
  public:
   /// Adds one number.
-  void add(const T& x) { total_.add(x); }
+  RONDO_HOST_DEVICE void add(const T& x) { total_.add(x); }
 
   /// Adds a product, which is not rounded and can neither overflow nor underflow.
-  void add_product(const T& x, const T& y) { total_.add_product(x, y); }
+  RONDO_HOST_DEVICE void add_product(const T& x, const T& y) { total_.add_product(x, y); }
 
   /// Adds every element, faster than a loop would. Throws `argument_error` for a bad view.
   template <detail::array_like Data>
@@ -79,7 +89,7 @@ class exact_accumulator {
     if constexpr (detail::check_terms<T, X>() && detail::check_terms<T, Y>()) {
       auto left = detail::to_view(x);
       auto right = detail::to_view(y);
-      check_factors(detail::erase(left), detail::erase(right));
+      detail::check_factors(detail::erase(left), detail::erase(right));
       if constexpr (decltype(left)::rank() == decltype(right)::rank()) {
         if (left.extents() == right.extents()) detail::sort_axes(left, right);
       }
@@ -88,36 +98,29 @@ class exact_accumulator {
   }
 
   /// The same as `add(x)`.
-  exact_accumulator& operator+=(const T& x) {
+  RONDO_HOST_DEVICE exact_accumulator& operator+=(const T& x) {
     add(x);
     return *this;
   }
 
   /// Adds all of another accumulator's terms.
-  exact_accumulator& operator+=(const exact_accumulator& other) {
+  RONDO_HOST_DEVICE exact_accumulator& operator+=(const exact_accumulator& other) {
     total_.assign_sum(total_, other.total_);
     return *this;
   }
 
   /// An accumulator with the terms of both.
-  friend exact_accumulator operator+(exact_accumulator left, const exact_accumulator& right) {
+  RONDO_HOST_DEVICE friend exact_accumulator operator+(exact_accumulator left,
+                                                       const exact_accumulator& right) {
     return left += right;
   }
 
   /// The `T` nearest to the sum so far, with ties to even.
-  [[nodiscard]] T value() const {
+  [[nodiscard]] RONDO_HOST_DEVICE T value() const {
     return detail::float_from_bits<T>(total_.template rounded_bits<T>());
   }
 
  private:
-  static void check_factors(const detail::layout& x, const detail::layout& y) {
-    detail::check_buffer(x, "x", false);
-    detail::check_buffer(y, "y", false);
-    if (detail::stacks(y, 1, x)) return;
-    detail::refuse("an x of ", detail::to_text(x.shape()), " does not go with a y of ",
-                   detail::to_text(y.shape()), ": give both the same shape");
-  }
-
   detail::exact_total<T> total_;
 };
 

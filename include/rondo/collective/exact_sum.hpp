@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "rondo/collective/dispatch.hpp"
-#include "rondo/collective/exact_accumulator.hpp"
+#include "rondo/collective/exact_terms.hpp"
 
 namespace rondo {
 namespace detail {
@@ -23,9 +23,9 @@ struct exact_result<Data> {
   using type = value_of<const Data>;
 };
 
-template <meant_as_data Data>
+template <memory_space Space, meant_as_data Data>
 consteval bool check_exact_data() {
-  if constexpr (check_is_data<const Data>()) {
+  if constexpr (check_data<Space, mode::blocking, false, const Data&>()) {
     static_assert(float_or_double<value_of<const Data>>,
                   "rondo: exact_sum and exact_dot take float or double: convert other numbers");
     return float_or_double<value_of<const Data>>;
@@ -66,10 +66,12 @@ template <communicator Comm, detail::meant_as_data Data>
                                                                   const Data& values,
                                                                   const label& where = {}) {
   using T = typename detail::exact_result<Data>::type;
-  return detail::sum_over_ranks<T>(engine_of(comm), detail::fold::exact_sum, where,
+  using space = detail::space_for<Comm, const Data>;
+  detail::driver& engine = detail::engine_for<space>(comm);
+  return detail::sum_over_ranks<T>(engine, detail::fold::exact_sum, where,
                                    [&](exact_accumulator<T>& total) {
-                                     if constexpr (detail::check_exact_data<Data>())
-                                       total.add(detail::to_view(values));
+                                     if constexpr (detail::check_exact_data<space, Data>())
+                                       detail::add_terms(engine, total, detail::to_view(values));
                                    });
 }
 
@@ -80,10 +82,13 @@ template <communicator Comm, detail::meant_as_data X, detail::meant_as_data Y>
                                                                const Y& y,
                                                                const label& where = {}) {
   using T = typename detail::exact_result<X>::type;
+  using space = detail::space_for<Comm, const X>;
+  detail::driver& engine = detail::engine_for<space>(comm);
   return detail::sum_over_ranks<T>(
-      engine_of(comm), detail::fold::exact_dot, where, [&](exact_accumulator<T>& total) {
-        if constexpr (detail::check_exact_data<X>() && detail::check_exact_data<Y>()) {
-          total.add_product(detail::to_view(x), detail::to_view(y));
+      engine, detail::fold::exact_dot, where, [&](exact_accumulator<T>& total) {
+        if constexpr (detail::check_exact_data<space, X>() &&
+                      detail::check_exact_data<space, Y>()) {
+          detail::add_terms(engine, total, detail::to_view(x), detail::to_view(y));
         }
       });
 }

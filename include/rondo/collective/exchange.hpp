@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <new>
@@ -69,11 +70,11 @@ struct traffic {
   }
 };
 
-inline void check_exchange(std::span<const message> items, int size) {
+inline void check_exchange(std::span<const message> items, driver& engine) {
   for (const message& item : items) {
     if (item.peer == any_source)
       refuse("an exchange needs the rank of each sender, not any_source");
-    check_message(item, size);
+    check_message(item, engine);
   }
   for (const message& item : items) {
     for (const message& other : items) {
@@ -91,7 +92,7 @@ inline void agree_on_exchange(driver& engine, std::span<const message> items, co
   std::vector<traffic> expected(sent.size());
   objection fault;
   try {
-    check_exchange(items, engine.size());
+    check_exchange(items, engine);
     for (const message& item : items) {
       if (item.peer != no_rank) (item.sending ? sent : expected)[to_size(item.peer)].add(item);
     }
@@ -171,7 +172,7 @@ persistent make_exchange(driver& owner, const std::vector<rondo::transfer<Space>
   if (Space::host_accessible && owner.node()) {
     channels = dig_channels(owner, items, where);
   }
-  launcher<mode::persistent> launch{owner, where};
+  launcher<mode::persistent> launch{owner, where, Space::host_accessible};
   launch.get().messages = std::move(items);
   return launch.messages(where, channels);
 }
@@ -214,6 +215,11 @@ class [[nodiscard]] exchange : public persistent {
     if (position >= items.size()) detail::refuse("the exchange has no transfer ", position);
     items[position].data.data = static_cast<std::byte*>(const_cast<void*>(first));
   }
+
+  /// Between runs, makes `work` the last part of each. On the host it is called when the run is
+  /// seen to finish; on a GPU, as soon as the transfers are on the stream. Of rondo it may use only
+  /// an `executor`'s `for_each`, and its copies within one memory space.
+  void finish_with(std::function<void()> work) { idle_job().epilogue = std::move(work); }
 };
 
 }  // namespace rondo

@@ -53,7 +53,7 @@ class executor {
  public:
   template <communicator Comm>
   explicit executor(const Comm& comm) : engine_{&detail::engine_for<Space>(comm)} {
-    detail::check_space<Space, Comm>();
+    static_assert(detail::check_space<Space, Comm>());
   }
 
   /// Calls `body(i)` for each i from 0 to below `count`, in any order or at once. For a GPU, `body`

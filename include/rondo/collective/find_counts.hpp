@@ -99,7 +99,7 @@ auto find_counts(const Comm& comm, const details& rest, std::remove_reference_t<
   if constexpr (check_data<space, Mode, false, In>()) {
     driver& engine = engine_for<space>(comm);
     const auto finder = std::make_shared<count_finder<In>>(engine, rest, detail::to_view(in));
-    launcher<Mode> launch{engine, rest.where};
+    launcher<Mode> launch{engine, rest.where, space::host_accessible};
     finder->lead(launch.get().subject);
     launch.get().continuation = finder.get();
     if constexpr (Mode == mode::blocking) {

@@ -84,6 +84,12 @@ class communicator : public detail::communicator_base<detail::mpi_link> {
     return own_native_.get() != MPI_COMM_NULL ? own_native_.get() : borrowed_native_;
   }
 
+  /// Collective: another communicator of the same ranks, with these options.
+  [[nodiscard]] communicator duplicate(options settings, const label& where = {}) const {
+    engine_of(*this);  // It refuses an empty one.
+    return communicator{native(), std::move(settings), where};
+  }
+
   /// Collective: a communicator for each colour, with its ranks in the order of their keys and then
   /// of their old ranks. A rank that passes `no_color` gets an empty one.
   [[nodiscard]] communicator split(int color, int key = 0, const label& where = {}) const {

@@ -80,12 +80,32 @@ class communicator : public detail::communicator_base<detail::thread_link> {
     detail::settle(engine_of(*this), machine, detail::heap_sharing, where);
   }
 
+  /// Collective: another communicator of the same ranks, with these options.
+  [[nodiscard]] communicator duplicate(options settings, const label& where = {}) const {
+    detail::division all = detail::divide(engine_of(*this), 0, 0, where);
+    all.settings = detail::read_variables(std::move(settings)).settings;
+    if (all.settings.name.empty()) all.settings.name = engine_of(*this).settings().name;
+    return make(std::move(all), where);
+  }
+
   /// Collective: a communicator for each colour, with its ranks in the order of their keys and then
   /// of their old ranks. A rank that passes `no_color` gets an empty one.
   [[nodiscard]] communicator split(int color, int key = 0, const label& where = {}) const {
+    return make(detail::divide(engine_of(*this), color, key, where), where);
+  }
+
+  /// Collective: a communicator of the listed ranks, in the list's order; the others get an empty
+  /// one. All ranks pass the same list, or all throw `mismatch_error`.
+  [[nodiscard]] communicator subset(const detail::integer_list& ranks,
+                                    const label& where = {}) const {
+    const auto [color, key] = detail::choose_subset(engine_of(*this), ranks, where);
+    return split(color, key, where);
+  }
+
+ private:
+  communicator make(detail::division part, const label& where) const {
     using network = detail::thread_link::network;
     auto& parent = engine_of(*this);
-    detail::division part = detail::divide(parent, color, key, where);
     std::shared_ptr<network> offices;
     if (!part.members.empty() && part.rank == 0) {
       offices = std::make_shared<network>(part.members.size());
@@ -101,14 +121,6 @@ class communicator : public detail::communicator_base<detail::thread_link> {
             parent.home(),
             part.machine,
             where};
-  }
-
-  /// Collective: a communicator of the listed ranks, in the list's order; the others get an empty
-  /// one. All ranks pass the same list, or all throw `mismatch_error`.
-  [[nodiscard]] communicator subset(const detail::integer_list& ranks,
-                                    const label& where = {}) const {
-    const auto [color, key] = detail::choose_subset(engine_of(*this), ranks, where);
-    return split(color, key, where);
   }
 };
 

@@ -16,8 +16,8 @@ namespace rondo::detail {
 
 /// Has room for any product of two `T`, and for the digits of a block at either end of that range.
 template <float_or_double T>
-using exact_total = fixed_point<2 * format_of<T>.lowest() - digit_bits,
-                                2 * format_of<T>.highest() + 2 * digit_bits + 2>;
+using exact_total = fixed_point<2 * format_of<T>().lowest() - digit_bits,
+                                2 * format_of<T>().highest() + 2 * digit_bits + 2>;
 
 template <float_or_double T>
 class block_adder {
@@ -81,25 +81,26 @@ class block_adder {
   /// Whether there are only normal numbers and zeros.
   template <float_or_double Number>
   static bool is_normal(field_range range) {
-    return range.least > 0 && range.most < format_of<Number>.special();
+    return range.least > 0 && range.most < format_of<Number>().special();
   }
 
   /// Whether the products of such doubles are finite, and their last bits are normal numbers.
   static bool splits_exactly(field_range x, field_range y) {
-    constexpr int bias = format_of<double>.highest() - 1;
-    return x.least + y.least - bias > 2 * format_of<double>.fraction_bits + 1 &&
-           x.most + y.most - bias < format_of<double>.special() - 2;
+    constexpr int bias = format_of<double>().highest() - 1;
+    return x.least + y.least - bias > 2 * format_of<double>().fraction_bits + 1 &&
+           x.most + y.most - bias < format_of<double>().special() - 2;
   }
 
   /// The place of a double's last bit.
-  static constexpr int last_place(int field) { return format_of<double>.lowest() + field - 1; }
+  static constexpr int last_place(int field) { return format_of<double>().lowest() + field - 1; }
 
   /// No remainder may be subnormal, and nothing may overflow when it is raised. Peeling loses the
   /// signs of zeros, so until they no longer matter they must be added one by one.
   bool can_peel(field_range range) const {
     if (range.all_zero()) return total_->ignores_zeros();
-    return to_nearest_ && range.least > format_of<double>.fraction_bits &&
-           range.most + 3 < format_of<double>.special() && range.most - range.least <= widest_range;
+    return to_nearest_ && range.least > format_of<double>().fraction_bits &&
+           range.most + 3 < format_of<double>().special() &&
+           range.most - range.least <= widest_range;
   }
 
   void peel(const double* x, index count, field_range range, const T* upcoming) {

@@ -84,7 +84,7 @@ struct range_kernel {
       low = std::min<whole>(low, +lows[lane]);
       high = std::max<whole>(high, +highs[lane]);
     }
-    constexpr int shift = format_of<T>.fraction_bits + 1;
+    constexpr int shift = format_of<T>().fraction_bits + 1;
     return {static_cast<int>(low >> shift), static_cast<int>(high >> shift)};
   }
 };
@@ -111,7 +111,7 @@ struct peel_kernel {
   template <int Bytes>
   [[gnu::always_inline]] std::int64_t run() const {
     constexpr int lanes = Bytes / sizeof(double);
-    constexpr float_format format = format_of<double>;
+    constexpr float_format format = format_of<double>();
     using words = vec<std::uint64_t, lanes>;
     using doubles = vec<double, lanes>;
     const peel_kernel own = *this;  // A copy, which stores through `rest` cannot change.

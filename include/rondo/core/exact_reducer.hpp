@@ -14,7 +14,7 @@ namespace rondo::detail {
 
 template <binary_float T>
 struct exact_partials {
-  using partial = fixed_point<format_of<T>.lowest(), format_of<T>.highest()>;
+  using partial = fixed_point<format_of<T>().lowest(), format_of<T>().highest()>;
 
   /// Each element is `Parts` numbers, which are summed apart.
   template <index Parts>
@@ -62,5 +62,22 @@ reducer make_exact_reducer() {
     return make_reducer<T>(sum);
   }
 }
+
+/// Makes the reducers for a memory space. It is specialized by whichever transport computes there.
+template <memory_space Space>
+struct reducers;
+
+template <>
+struct reducers<host_space> {
+  template <element T, reduction<T> Op>
+  static reducer of(const Op& op) {
+    return detail::make_reducer<T>(op);
+  }
+
+  template <exactly_summable T>
+  static reducer exact() {
+    return make_exact_reducer<T>();
+  }
+};
 
 }  // namespace rondo::detail

@@ -17,6 +17,19 @@
 
 namespace rondo::detail {
 
+/// The functions of a `reducer` as kernels, which are put on a stream.
+struct stream_kernels {
+  void (*combine)(void* stream, std::byte* to, const std::byte* left, const std::byte* right,
+                  index count, const void* state) = nullptr;
+  void (*widen)(void* stream, std::byte* to, const std::byte* from, index count) = nullptr;
+  void (*finish)(void* stream, std::byte* to, const std::byte* from, index count,
+                 int contributors) = nullptr;
+  /// All three at once, over rows of `count` inputs each. `to` may be the first.
+  /// It is there wherever `widen` is.
+  void (*fold)(void* stream, std::byte* to, const std::byte* rows, int row_count,
+               index count) = nullptr;
+};
+
 struct reducer {
   /// `to` may be either operand.
   void (*combine)(std::byte* to, const std::byte* left, const std::byte* right, index count,
@@ -27,6 +40,11 @@ struct reducer {
   void (*finish)(std::byte* to, std::byte* from, index count, int contributors) = nullptr;
   index partial_size = 1;
   const void* state = nullptr;  ///< The user's callable, borrowed.
+  /// For device memory, in place of the functions above. Null if they were never compiled.
+  const stream_kernels* on_stream = nullptr;
+
+  bool widens() const { return widen || (on_stream && on_stream->widen); }
+  bool finishes() const { return finish || (on_stream && on_stream->finish); }
 };
 
 template <class Op>

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <type_traits>
+#include <vector>
 
 #include "rondo/core/element.hpp"
 
@@ -67,9 +70,15 @@ inline void keep_for_ever(void* pointer) noexcept {
 template <memory_space Space>
 class arena {
  public:
-  /// At least this many bytes, on a cache line's boundary. Growing forgets the contents.
+  /// At least this many bytes, on a cache line's boundary. Growing forgets the contents. A stream
+  /// or a captured graph may still use device memory, and freeing it would wait for the device, so
+  /// that is kept. It grows by doubling, which bounds what is kept.
   std::byte* reserve(index bytes) {
     if (bytes > capacity_) {
+      if constexpr (!Space::host_accessible) {
+        bytes = std::max({bytes, 2 * capacity_, index{65536}});
+        outgrown_.push_back(std::move(memory_));
+      }
       capacity_ = 0;
       memory_.reset();
       memory_.reset(allocator<Space>::allocate(bytes));
@@ -87,8 +96,12 @@ class arena {
   }
 
  private:
+  struct nothing {};
+
   memory<Space> memory_;
   index capacity_ = 0;
+  [[no_unique_address]] std::conditional_t<Space::host_accessible, nothing,
+                                           std::vector<memory<Space>>> outgrown_;
 };
 
 }  // namespace detail

@@ -90,7 +90,8 @@ struct vote {
   std::uint64_t hash = 1;  ///< Of everything that must be the same on all ranks.
   /// A hash of each private count, added by its sender and subtracted by its receiver.
   std::uint64_t balance = 0;
-  /// The largest private count. Other calls may use it to compare how long ranks have waited.
+  /// The largest private count. Other calls use it to compare how long ranks have waited or, on a
+  /// GPU, to learn whether any must stage its data.
   index longest = 0;
 
   constexpr void count(const vote& other) {

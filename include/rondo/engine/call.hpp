@@ -68,7 +68,8 @@ struct collective {
   task work;
   vote own;
   objection fault;
-  bool checked = true;  ///< Whether ranks compare their calls.
+  bool checked = true;     ///< Whether ranks compare their calls.
+  bool is_staged = false;  ///< Whether any rank must copy its device data before a native call.
 
   /// The shape that ranks agree on. Where counts give the rows, they are negative.
   index rows = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 // Takes one collective through its phases: the vote, and then either the data or the inquest.
+// Device data is left to the stream.
 
 #include <cstdint>
 #include <exception>
@@ -21,15 +22,15 @@
 
 namespace rondo::detail {
 
-template <transport Transport>
+template <host_link Link>
 class collective_runner {
  public:
-  explicit collective_runner(Transport& link)
+  explicit collective_runner(Link& link)
       : link_{&link},
         everyone_{link.rank(), link.size()},
-        over_host_{link.host()},
-        over_link_{link},
-        inquest_{over_host_, everyone_} {}
+        schedules_{link},
+
+        inquest_{schedules_, everyone_} {}
 
   /// Turns shared memory on. All ranks must do so between the same two collectives.
   void use_node(const topology& ranks, region memory) {
@@ -37,7 +38,7 @@ class collective_runner {
     node_ = std::make_unique<node_runner>(std::move(memory), ranks.local_rank);
     placement_ = ranks.nodes() == 1 ? placement::one_node : placement::nodes;
     if (placement_ == placement::nodes) {
-      two_level_ = std::make_unique<two_level_runner<host_type>>(ranks, *node_, over_host_);
+      two_level_ = std::make_unique<two_level_runner<Link>>(ranks, *node_, schedules_);
     }
   }
 
@@ -49,32 +50,36 @@ class collective_runner {
   void begin(collective& subject, bool must_vote) {
     subject_ = &subject;
     phase_ = phase::voting;
-    route_ = subject.fault ? route{path::schedule} : pick();
+    const call& said = subject.said;
+    route_ = subject.fault || !said.on_host ? route{path::schedule} : pick();
+    const bool skips_vote =
+        !must_vote && said.kind != operation::barrier && !has_private_counts(said.kind);
+    if (skips_vote && (!said.on_host || placement_ != placement::one_node)) {
+      phase_ = phase::moving;
+      riding_ = false;
+      active_ = stepper::none;
+      if (said.on_host) launch(subject.work, route_);
+      return;
+    }
     if (placement_ == placement::one_node) {
       riding_ = route_.way != path::schedule;
       active_ = stepper::node;
       return node_->begin(riding_ ? subject.work : nothing_,
                           riding_ ? route_.way : path::node_whole, subject.own);
     }
-    const call& said = subject.said;
-    if (!must_vote && said.kind != operation::barrier && !has_private_counts(said.kind)) {
-      phase_ = phase::moving;
-      riding_ = false;
-      return launch(subject.work, route_, said.on_host);
-    }
     riding_ = !subject.fault && !said.plan && said.on_host && keeps_order() &&
               ballot_box::can_carry(subject.work, said.type.alignment);
     const task& count =
         ballots_.cast(subject.own, riding_ ? &subject.work : nullptr, everyone_.rank);
     const any_schedule& flat_count = erased_schedule<recursive_doubling, operation::allreduce>;
-    launch(count, two_level_ ? route{path::two_level} : route{path::schedule, &flat_count}, true);
+    launch(count, two_level_ ? route{path::two_level} : route{path::schedule, &flat_count});
   }
 
   outcome advance() {
     const outcome result = step();
     if (result != outcome::finished || phase_ == phase::inquiring) return result;
     if (phase_ == phase::voting && !after_vote()) return outcome::moved;
-    if (subject_->said.first_value && everyone_.rank == 0) {
+    if (subject_->said.first_value && subject_->said.on_host && everyone_.rank == 0) {
       link_->fill(subject_->work.output.data, subject_->said.first_value);
     }
     return outcome::finished;
@@ -106,22 +111,19 @@ class collective_runner {
       if (!node_->slots().has_arrived(peer)) missing.push_back(ranks_->neighbours[to_size(peer)]);
     }
     if (!missing.empty()) return missing;
-    return active_ == stepper::over_link ? over_link_.partners() : over_host_.partners();
+    return schedules_.partners();
   }
 
   void abandon() noexcept {
-    over_link_.abandon();
-    if (over_host_.abandon()) return;
+    if (schedules_.abandon()) return;
     ballots_.forsake();
     inquest_.forsake();
     if (two_level_) two_level_->forsake();
   }
 
  private:
-  using host_type = typename Transport::host_type;
-
   enum class phase : std::uint8_t { voting, moving, inquiring };
-  enum class stepper : std::uint8_t { node, two_level, over_host, over_link, inquest };
+  enum class stepper : std::uint8_t { none, node, two_level, schedule, inquest };
 
   bool keeps_order() const { return !subject_->work.ordered || !ranks_ || ranks_->consecutive; }
 
@@ -131,22 +133,18 @@ class collective_runner {
       return {path::schedule, subject_->said.plan};
     }
     const index unit = work.reduction.partial_size;
-    const bool shared =
-        node_ && subject_->said.on_host && keeps_order() && node_runner::fits(unit, ranks_->widest);
+    const bool shared = node_ && keeps_order() && node_runner::fits(unit, ranks_->widest);
     return select(work.kind, work.longest * unit, everyone_.size,
                   shared ? placement_ : placement::network, work.ordered);
   }
 
-  void launch(const task& work, const route& chosen, bool on_host) {
+  void launch(const task& work, const route& chosen) {
     if (chosen.way == path::two_level) {
       active_ = stepper::two_level;
       two_level_->begin(work);
-    } else if (on_host) {
-      active_ = stepper::over_host;
-      over_host_.begin(work, *chosen.plan, everyone_);
     } else {
-      active_ = stepper::over_link;
-      over_link_.begin(work, *chosen.plan, everyone_);
+      active_ = stepper::schedule;
+      schedules_.begin(work, *chosen.plan, everyone_);
     }
   }
 
@@ -154,8 +152,8 @@ class collective_runner {
     switch (active_) {
       case stepper::node: return node_->advance();
       case stepper::two_level: return two_level_->advance();
-      case stepper::over_host: return over_host_.advance();
-      case stepper::over_link: return over_link_.advance();
+      case stepper::schedule: return schedules_.advance();
+      case stepper::none: return outcome::finished;
       case stepper::inquest: break;
     }
     return inquest_.advance();
@@ -176,24 +174,25 @@ class collective_runner {
     task& work = subject_->work;
     if (riding_ || (work.kind == operation::barrier && !route_.plan)) return true;
     if (has_private_counts(work.kind)) work.longest = tally_.longest;
-    if (work.kind == operation::barrier) {
-      launch(ballots_.cast({}, nullptr, everyone_.rank), route_, true);
-    } else {
-      launch(work, route_, subject_->said.on_host);
+    if (!subject_->said.on_host) {
+      subject_->is_staged = tally_.longest > 0;
+      return true;
     }
+    launch(work.kind == operation::barrier ? ballots_.cast({}, nullptr, everyone_.rank) : work,
+           route_);
     return false;
   }
 
-  Transport* link_;
+  Link* link_;
   group everyone_;
   const topology* ranks_ = nullptr;
   placement placement_ = placement::network;
   std::unique_ptr<node_runner> node_;
-  schedule_runner<host_type> over_host_;
-  schedule_runner<Transport> over_link_;
-  std::unique_ptr<two_level_runner<host_type>> two_level_;
+  schedule_runner<Link> schedules_;
+
+  std::unique_ptr<two_level_runner<Link>> two_level_;
   ballot_box ballots_;
-  inquest<host_type> inquest_;
+  inquest<Link> inquest_;
   task nothing_;  ///< What the node runs when only the vote goes through it.
 
   collective* subject_ = nullptr;

@@ -11,15 +11,19 @@
 namespace rondo {
 namespace detail {
 
-/// What all communicators have in common: each is the one owner of an engine.
-template <transport Transport>
+[[noreturn]] inline void refuse_empty() {
+  refuse("this communicator is empty: it was moved from, or it left this rank out");
+}
+
+/// What host communicators have in common: each is the one owner of an engine.
+template <host_link Link>
 class communicator_base {
  public:
   /// Where the data of its calls must be.
-  using space_type = typename Transport::space_type;
+  using space_type = typename Link::space_type;
 
   communicator_base() = default;
-  explicit communicator_base(std::shared_ptr<engine<Transport>> made) noexcept
+  explicit communicator_base(std::shared_ptr<engine<Link>> made) noexcept
       : engine_{std::move(made)} {}
   communicator_base(communicator_base&&) noexcept = default;
   communicator_base& operator=(communicator_base&&) noexcept = default;
@@ -34,14 +38,13 @@ class communicator_base {
   int local_rank() const { return engine_of(*this).ranks().local_rank; }
   int local_size() const { return engine_of(*this).ranks().local_size(); }
 
-  friend engine<Transport>& engine_of(const communicator_base& comm) {
-    if (!comm.engine_)
-      refuse("this communicator is empty: it was moved from, or it left this rank out");
+  friend engine<Link>& engine_of(const communicator_base& comm) {
+    if (!comm.engine_) refuse_empty();
     return *comm.engine_;
   }
 
  private:
-  std::shared_ptr<engine<Transport>> engine_;
+  std::shared_ptr<engine<Link>> engine_;
 };
 
 }  // namespace detail

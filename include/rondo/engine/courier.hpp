@@ -2,7 +2,8 @@
 
 // Carries one message. Its envelope goes first, with small data enclosed. Larger data follows in
 // pieces under a tag of the courier's own. Those sends are synchronous, so when the last is done
-// the receiver has matched them all and the tag is free again.
+// the receiver has matched them all and the tag is free again. For device data it carries only the
+// envelope.
 
 #include <algorithm>
 #include <array>
@@ -21,10 +22,10 @@
 
 namespace rondo::detail {
 
-template <transport Transport>
+template <host_link Link>
 class courier {
  public:
-  courier(Transport& link, int stream, std::uint64_t postmark)
+  courier(Link& link, int stream, std::uint64_t postmark)
       : link_{&link}, own_stream_{stream}, postmark_{postmark} {}
 
   job& owner() const { return *owner_; }
@@ -39,7 +40,7 @@ class courier {
     owner_ = &owner;
     item_ = &item;
     moved_ = 0;
-    count_ = item.data.size;
+    count_ = item.on_host ? item.data.size : 0;
     element_size_ = item.data.element_size;
     peer_ = item.peer;
     stream_ = 0;
@@ -50,8 +51,9 @@ class courier {
   }
 
   bool accepts(int source, const envelope& head) const {
-    return unmatched_ && (item_->peer == source || item_->peer == any_source) &&
-           (item_->tag == head.tag || (item_->tag == any_tag && head.tag >= 0));
+    return unmatched_ && head.on_host == item_->on_host &&
+           (item_->peer == source || item_->peer == any_source) &&
+           (item_->tag == head.tag || !head.on_host || (item_->tag == any_tag && head.tag >= 0));
   }
 
   /// A message that does not fit is taken all the same, and thrown away, so its sender can go on.
@@ -59,11 +61,15 @@ class courier {
     unmatched_ = false;
     owner_->result = {source, head.tag};
     peer_ = source;
+    discarding_ = !fits(head);
+    if (discarding_) owner_->error = mismatch(head, title);
+    if (!head.on_host) {
+      if (discarding_) owner_->device.stray_bytes = head.count * head.type.size;
+      return;
+    }
     stream_ = head.stream;
     count_ = head.count;
     element_size_ = head.type.size;
-    discarding_ = !fits(head);
-    if (discarding_) owner_->error = mismatch(head, title);
     if (stream_ != 0) return;
     if (!discarding_) unpack(item_->data, 0, count_, head.contents());
     moved_ = count_;
@@ -79,24 +85,22 @@ class courier {
       if (in_flight_ > 0 && link_->test(data_round_)) land_piece();
       if (in_flight_ == 0 && moved_ < count_) start_piece();
     }
-    if (moved_ == count_ && link_->host().test(envelope_round_)) return outcome::finished;
+    if (moved_ == count_ && link_->test(envelope_round_)) return outcome::finished;
     return moved_ == before ? outcome::waiting : outcome::moved;
   }
 
   void abandon() noexcept {
-    if (!link_->host().abandon(envelope_round_)) envelope_.forsake();
+    if (!link_->abandon(envelope_round_)) envelope_.forsake();
     if (!link_->abandon(data_round_)) staged_.forsake();
   }
 
  private:
-  using space_type = typename Transport::space_type;
-
   static constexpr index piece_bytes = index{1024} * 1024;
 
   void send_envelope() {
     const layout& data = item_->data;
     const bool enclosed =
-        data.size == 0 || (space_type::host_accessible && data.bytes() <= envelope::most_enclosed);
+        data.size == 0 || (item_->on_host && data.bytes() <= envelope::most_enclosed);
     const std::span<const index> shape = essential(data.shape());
     stream_ = enclosed ? 0 : own_stream_;
     const std::source_location site = owner_->where().where();
@@ -106,6 +110,7 @@ class courier {
         write_envelope(envelope_.reserve(envelope::most_bytes),
                        {.rank = static_cast<std::uint8_t>(std::min<std::size_t>(shape.size(), 3)),
                         .file_length = static_cast<std::uint8_t>(file_.size()),
+                        .on_host = item_->on_host,
                         .line = site.line(),
                         .type = item_->type,
                         .tag = item_->tag,
@@ -122,13 +127,15 @@ class courier {
     const transfer item{direction::send, envelope_.data(),
                         size_of<envelope> + head->enclosed_bytes() + head->file_length, peer_,
                         envelope_tag};
-    link_->host().start(envelope_round_, {&item, 1});
+    link_->start(envelope_round_, {&item, 1});
   }
 
-  /// Flat data stands for any shape with as many elements. An exchange has checked its own.
+  /// Flat data stands for any shape with as many elements. An exchange has checked its own, but on
+  /// a GPU the next message may belong to another call.
   bool fits(const envelope& head) const {
     const std::span<const index> shape = essential(item_->data.shape());
     return head.type == item_->type && head.count == item_->data.size &&
+           (head.on_host || head.tag == item_->tag) &&
            (head.tag < 0 || head.count == 0 || head.rank == 1 || shape.size() == 1 ||
             head.shape_hash == mix(0, shape));
   }
@@ -142,8 +149,10 @@ class courier {
                  " to rank ", link_->rank(), head.tag > 0 ? text(" with tag ", head.tag) : "",
                  " at ", std::string_view{head.file(), head.file_length}, ":", head.line)},
         entry_line{text("rank ", link_->rank()), describe(*owner_, item_)}};
-    return std::make_exception_ptr(
-        mismatch_error{text("a receive does not fit its send on ", title, lines_text(lines))});
+    return std::make_exception_ptr(mismatch_error{
+        text("a receive does not fit its send on ", title,
+             head.tag != item_->tag && !head.on_host ? ", which belongs to another call" : "",
+             lines_text(lines))});
   }
 
   bool is_direct() const { return owner_->lendable && item_->data.dense && !discarding_; }
@@ -170,13 +179,13 @@ class courier {
     moved_ += std::exchange(in_flight_, 0);
   }
 
-  Transport* link_;
+  Link* link_;
   int own_stream_;
   std::uint64_t postmark_;
   arena<host_space> envelope_;
-  arena<space_type> staged_;
-  typename Transport::host_type::round envelope_round_{};
-  typename Transport::round data_round_{};
+  arena<host_space> staged_;
+  typename Link::round envelope_round_{};
+  typename Link::round data_round_{};
 
   const char* path_ = nullptr;  ///< Of the last send's source file,
   std::string_view file_;       ///< and its name.

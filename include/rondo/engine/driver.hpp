@@ -19,6 +19,7 @@
 #include "rondo/engine/failure.hpp"
 #include "rondo/engine/job.hpp"
 #include "rondo/engine/lookout.hpp"
+#include "rondo/engine/stream_side.hpp"
 #include "rondo/node/node_runner.hpp"
 
 namespace rondo::detail {
@@ -57,6 +58,13 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     background_ = std::move(thread);
   }
 
+  /// Lets the engine take device data, before any is offered.
+  void use_device(std::unique_ptr<stream_side> side) {
+    const std::scoped_lock lock{turn_};
+    device_ = std::move(side);
+  }
+  stream_side& device() const noexcept { return *device_; }
+
   /// The job of a blocking call, whose arguments stay where they are until it is done.
   job& resident() noexcept { return resident_; }
 
@@ -82,6 +90,7 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     }
     dropped->error = nullptr;
     dropped->reduction.reset();
+    dropped->epilogue = nullptr;
     --jobs_out_;
     spare_.push_back(std::move(dropped));
   }
@@ -95,22 +104,26 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     });
   }
 
-  /// Starts a job without waiting for any other rank.
+  /// Starts a job without waiting for any other rank, unless a graph is being captured, which may
+  /// end as soon as this returns.
   void start(job& started) {
     bool unfinished = false;
     {
       const std::scoped_lock lock{turn_};
       admit(started);
       take_turn();
+      if (started.device.used && started.device.captured && !started.device.joins) await(started);
       unfinished = !started.done;
     }
     if (background_ && unfinished) background_->wake();
   }
 
-  /// Starts a job, and waits for it.
-  void run(job& started) {
+  /// Starts a job, and waits for it. One on device data ends once it is on the stream, unless it is
+  /// `watched`.
+  void run(job& started, bool watched = false) {
     const std::scoped_lock lock{turn_};
     admit(started);
+    want(started, watched);
     await(started);
     conclude(started);
   }
@@ -125,19 +138,42 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     return true;
   }
 
-  // The caller of these four has an `entry`.
+  // The caller of these six has an `entry`.
 
   /// Waits for a job to end, and leaves its outcome to `test`.
   void wait(job& subject) {
     const std::scoped_lock lock{turn_};
+    want(subject, true);
     await(subject);
+  }
+
+  /// Waits for a job as `run` would have, and throws its error.
+  void hand_over(job& subject) {
+    const std::scoped_lock lock{turn_};
+    want(subject, false);
+    await(subject);
+    conclude(subject);
+  }
+
+  /// The same, but makes another stream wait for the job, and leaves any error to `test`. Returns
+  /// whether there is none.
+  bool hand_over_to(void* stream, job& subject) {
+    const std::scoped_lock lock{turn_};
+    want(subject, false);
+    await(subject);
+    if (subject.error) return false;
+    if (subject.device.used) device_->hold(stream, subject);
+    conclude(subject);
+    return true;
   }
 
   /// Throws the job's error, once, if it has ended with one. A loop of tests is a wait like any
   /// other, but for a receive from any rank, which may be meant to stay open.
   bool test(job& subject) {
     const std::scoped_lock lock{turn_};
-    if (subject.done || subject.is_collective || subject.messages.back().peer != any_source) {
+    want(subject, true);
+    if (subject.done || subject.is_collective || subject.device.used ||
+        subject.messages.back().peer != any_source) {
       poll_once(subject);
     } else {
       nudge();
@@ -150,6 +186,7 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
   /// One step of a wait whose loop is elsewhere.
   void poll(job& subject) {
     const std::scoped_lock lock{turn_};
+    want(subject, true);
     poll_once(subject);
   }
 
@@ -173,6 +210,7 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     const std::unique_lock lock{turn_, std::try_to_lock};
     if (!lock) return outcome::waiting;
     if (is_idle() || !background_) return outcome::finished;
+    if (device_) device_->adopt_thread();
     const bool moved = nudge();
     guarded([&] { return answer_roll_calls(nullptr); });
     return moved ? outcome::moved : outcome::waiting;
@@ -189,7 +227,9 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
       throw transport_error{
           text("rank ", rank(), " has an unfinished request on ", title(), ", but ", cause)};
     });
+    if (device_) guarded([&] { return drain(); });
     depart();
+    if (device_) device_->close();
     shortcut_ = nullptr;
     if (!failure_) failure_.emplace(failure{text(title(), " is used, but ", cause)});
   }
@@ -223,6 +263,7 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
   job* first_ = nullptr;                  ///< Of the queue of collectives.
   std::uint64_t finished_ = 0;            ///< The user's collectives, not those that set things up.
   recorder* recorder_ = nullptr;
+  std::unique_ptr<stream_side> device_;  ///< Null unless it takes device data.
   timesheet::clock::duration waited_{};  ///< In all, while calls are recorded.
 
  private:
@@ -230,13 +271,45 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     if (failure_) std::rethrow_exception(failure_->error());
     started.error = nullptr;
     started.result = {};
+    started.epilogue_is_due = static_cast<bool>(started.epilogue);
     started.times.started = {};
     if (recorder_) started.times = {.started = timesheet::clock::now()};
     ++moves_;
     submit(started);
   }
 
+  /// Says how far a job on device data is to be waited for. One that was handed over to the stream
+  /// may be taken up again.
+  void want(job& subject, bool watched) {
+    if (!subject.device.used) return;
+    if (!failure_) return device_->want(subject, watched);
+    if (watched && std::exchange(subject.device.handed_over, false))
+      subject.error = failure_->error();
+  }
+
+  /// Lets the calls that are on the stream finish. All their ranks have begun them, but for sends.
+  [[gnu::cold]] bool drain() {
+    using seconds = std::chrono::duration<double>;
+    const seconds limit = std::uncaught_exceptions() > 0 ? seconds{1} : settings().timeout;
+    seconds warning = settings().warn_after;
+    for (const auto began = timesheet::clock::now(); !device_->is_drained();
+         std::this_thread::yield()) {
+      look_around();
+      const auto has_passed = [&](seconds time) {
+        return time > seconds{0} && timesheet::clock::now() - began > time;
+      };
+      const auto words = [&](seconds time) {
+        return text("rank ", rank(), " has waited ", seconds_text(time), " to destroy ", title(),
+                    ", whose calls are still on its stream");
+      };
+      if (has_passed(limit)) throw timeout_error{words(limit)};
+      if (has_passed(warning)) warn(words(std::exchange(warning, {})));
+    }
+    return false;
+  }
+
   void conclude(job& ended) {
+    ended.run_epilogue();
     if (ended.times.is_running()) [[unlikely]] {
       recorder_->add(ended, settings().name, &ended != &resident_);
       ended.times.started = {};
@@ -345,8 +418,12 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     for (int peer = 0; peer < size(); ++peer) {
       if (peer != rank() && !failure_->is_hearsay) tell_of_failure(peer);
     }
+    if (device_ && is_idle() && std::uncaught_exceptions() == 0 && device_->may_be_busy()) {
+      warn(text("rank ", rank(), " has aborted the calls on the stream of ", title(),
+                ", so their results are void: ", failure_->cause));
+    }
     abandon(failure_->is_hearsay ? failure_->error() : thrown,
-            !resident_.done && resident_.lendable);
+            !resident_.done && resident_.lendable && !resident_.device.used);
   }
 
   thread_gate own_gate_;

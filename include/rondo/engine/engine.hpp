@@ -1,7 +1,8 @@
 #pragma once
 
 // One rank's engine for one communicator. Collectives wait in a queue and run in the order in which
-// they were issued; sends and receives run beside them.
+// they were issued; sends and receives run beside them. Jobs on device data come here for
+// their votes and envelopes, and go to the `stream_side` for the rest.
 
 #include <cstdint>
 #include <exception>
@@ -20,10 +21,10 @@
 
 namespace rondo::detail {
 
-template <transport Transport>
+template <host_link Link>
 class engine final : public driver {
  public:
-  engine(Transport link, options settings, std::shared_ptr<rank_state> home)
+  engine(Link link, options settings, std::shared_ptr<rank_state> home)
       : driver{link.rank(), link.size(), std::move(settings), std::move(home)},
         link_{std::move(link)} {
     this->home()->enlist(*this);
@@ -35,7 +36,7 @@ class engine final : public driver {
     close("it has been destroyed");
   }
 
-  Transport& link() noexcept { return link_; }
+  Link& link() noexcept { return link_; }
   node_runner* node() const noexcept override { return collectives_.node(); }
   void use_node(region slots) override {
     const std::scoped_lock lock{turn_};
@@ -45,6 +46,11 @@ class engine final : public driver {
 
  private:
   void submit(job& started) override {
+    if (!started.is_collective && !mail_.has_room_for(started)) {
+      refuse("more than ", mail_.most_messages, " sends and receives at once",
+             label_text(started.where()));
+    }
+    if (started.device.used) device_->submit(started);
     if (!started.is_collective) return submit_messages(started);
     started.done = false;
     started.next = nullptr;
@@ -53,11 +59,8 @@ class engine final : public driver {
   }
 
   void submit_messages(job& batch) {
-    if (!mail_.has_room_for(batch)) {
-      refuse("more than ", mail_.most_messages, " sends and receives at once",
-             label_text(batch.where()));
-    }
     batch.done = false;
+    if (batch.device.used && !settings().agreement) return batch.end_on_host();
     guarded([&] {
       batch.times.time([&] {
         mail_.post(batch);
@@ -70,7 +73,8 @@ class engine final : public driver {
   bool advance() override {
     const bool moved = first_ && first_->times.time([&] { return advance_collective(*first_); }) !=
                                      outcome::waiting;
-    return (!mail_.is_idle() && mail_.advance()) || moved;
+    const bool carried = !mail_.is_idle() && mail_.advance();
+    return (device_ && device_->advance()) || carried || moved;
   }
 
   outcome advance_collective(job& current) {
@@ -84,11 +88,11 @@ class engine final : public driver {
     running_ = false;
     if (collectives_.refused()) {
       current.error = collectives_.error(text(number_text(), " on ", title()));
-    } else if (recorder_) {
+    } else if (recorder_ && current.subject.said.on_host) {
       record_route(current);
     }
     if (sequel* next = std::exchange(current.continuation, nullptr); next && !current.error) {
-      next->follow(current.subject);
+      current.device.used ? device_->follow(*next, current.subject) : next->follow(current.subject);
       preparer{current.subject, rank(), size()}.run(current.lendable);
       return outcome::moved;
     }
@@ -98,23 +102,25 @@ class engine final : public driver {
       ++set_ups_;
     }
     first_ = current.next;
-    current.done = true;
+    current.end_on_host();
     return outcome::finished;
   }
 
   void begin(collective& subject) {
+    const bool needs_vote = !subject.said.on_host && device_->examine(subject);
     if (subject.fault && !subject.checked) {
       refuse("bad argument in ", number_text(), " on ", title(),
              ", which has failed since agreement is off\n  rank ", rank(), ": ", describe(subject),
              ": ", subject.fault.reason);
     }
     if (compares_waits(subject)) subject.own.longest = recorder::nanoseconds(waited_);
-    collectives_.begin(subject, subject.checked || compares_waits(subject));
+    collectives_.begin(subject, subject.checked || needs_vote || compares_waits(subject));
   }
 
   /// For the statistics, each vote finds the longest that any rank has waited since the last.
   bool compares_waits(const collective& subject) const {
-    return recorder_ && recorder_->wants_statistics() && !has_private_counts(subject.said.kind);
+    return recorder_ && recorder_->wants_statistics() && subject.said.on_host &&
+           !has_private_counts(subject.said.kind);
   }
 
   void record_route(job& ended) {
@@ -139,6 +145,21 @@ class engine final : public driver {
   void check_peers(const job& subject, bool is_long) override {
     const auto [item, left] = mail_.stranded(subject, is_long);
     if (left) stranded_by(*left, describe(subject, item));
+    if (is_long && subject.device.used) check_receivers(subject);
+  }
+
+  /// A rank says farewell only once its stream has run, so sends that are still here when all their
+  /// peers have left were never received.
+  void check_receivers(const job& subject) const {
+    const message* unreceived = nullptr;
+    for (const message& item : subject.messages) {
+      if (item.peer == no_rank) continue;
+      if (!item.sending || !mail_.gone().has(item.peer)) return;
+      if (item.data.size > 0) unreceived = &item;
+    }
+    if (!unreceived) return;
+    if (const farewell* left = mail_.gone().from(unreceived->peer, false))
+      stranded_by(*left, describe(subject, unreceived));
   }
 
   [[noreturn, gnu::cold]] void stranded_by(const farewell& left, const std::string& call) const {
@@ -147,17 +168,20 @@ class engine final : public driver {
         " and left ", title(), ", while rank ", rank(), " waits for it in ", call)};
   }
 
-  bool is_idle() const noexcept override { return !first_ && mail_.is_idle(); }
+  bool is_idle() const noexcept override {
+    return !first_ && mail_.is_idle() && (!device_ || device_->is_idle());
+  }
 
   void abandon(const std::exception_ptr& error, bool lending) noexcept override {
     aftermath state{lending, collectives_done() > 0};
     for (int peer = 0; peer < size(); ++peer) {
       if (mail_.gone().has(peer) || is_dead(peer)) state.gone.push_back(peer);
     }
-    link_.host().fail(std::move(state));
+    link_.fail(std::move(state));
     collectives_.abandon();
     mail_.abandon(error);
-    link_.host().reclaim();
+    link_.reclaim();
+    if (device_) device_->abandon(error);
     running_ = false;
     for (; first_; first_ = first_->next) {
       first_->error = error;
@@ -178,7 +202,7 @@ class engine final : public driver {
       }
     }
     mail_.abandon(nullptr);
-    link_.host().close();
+    link_.close();
   }
 
   void set_postmark(std::uint64_t postmark) override { mail_.set_postmark(postmark); }
@@ -194,7 +218,10 @@ class engine final : public driver {
 
   /// A collective that is still in the queue waits for whatever holds up the first.
   [[gnu::cold]] predicament describe_wait(const job& subject) const override {
-    if (subject.is_collective) {
+    if (subject.device.used && subject.device.cleared && !(first_ && device_->is_queued(subject))) {
+      return device_->describe_wait(subject);
+    }
+    if (subject.is_collective || (subject.device.used && subject.device.cleared)) {
       return {.call = text(describe(*first_), " (", number_text(), ")"),
               .awaited = collectives_.missing_ranks(),
               .meeting = running().second,
@@ -203,7 +230,7 @@ class engine final : public driver {
     predicament wait;
     const auto carriers = mail_.unfinished(subject);
     wait.call = describe(subject, carriers.empty() ? nullptr : &carriers.front()->item());
-    for (const courier<Transport>* each : carriers) {
+    for (const courier<Link>* each : carriers) {
       if (each->peer() != any_source) {
         wait.awaited.push_back(each->peer());
         continue;
@@ -215,9 +242,9 @@ class engine final : public driver {
     return wait;
   }
 
-  Transport link_;
-  collective_runner<Transport> collectives_{link_};
-  mailroom<Transport> mail_{link_, title()};
+  Link link_;
+  collective_runner<Link> collectives_{link_};
+  mailroom<Link> mail_{link_, title()};
   job* last_ = nullptr;
   bool running_ = false;       ///< Whether the first job has begun.
   std::uint64_t set_ups_ = 0;  ///< The collectives that `finished_` leaves out.

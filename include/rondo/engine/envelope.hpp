@@ -29,6 +29,7 @@ struct alignas(cache_line) envelope {
   purpose kind = purpose::message;
   std::uint8_t rank = 1;         ///< Of the shape, without its leading ones; 3 stands for more too.
   std::uint8_t file_length = 0;  ///< The name of the send's source file follows what is enclosed.
+  bool on_host = true;           ///< If not, it only describes data that goes over a stream.
   std::uint32_t line = 0;
   element_type type{};
   int tag = 0;

@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "rondo/engine/call.hpp"
@@ -42,6 +44,7 @@ struct message {
   int peer = no_rank;
   int tag = 0;  ///< Negative in an exchange, so that no receive of the user's can take it.
   bool sending = false;
+  bool on_host = true;
   channel* shortcut = nullptr;  ///< Through shared memory, where there is one.
   channel* twin = nullptr;
 };
@@ -106,6 +109,22 @@ struct timesheet {
   }
 };
 
+/// The state of a job on device data. Such a job has two halves: its vote or its envelopes on the
+/// host, and its work on the stream.
+struct berth {
+  bool used = false;
+  bool joins = false;   ///< Whether it is a send or receive, which shares a group with the next,
+  bool closes = false;  ///< unless the group ends here.
+  bool watched =
+      false;  ///< Whether it ends when the GPU has done it, not when it is on the stream.
+  bool cleared = false;      ///< Whether the host's half is over.
+  bool captured = false;     ///< Whether it goes into a graph.
+  bool handed_over = false;  ///< Whether it has ended while the GPU may still be at it.
+  index stray_bytes = -1;    ///< The size of a message that does not fit, unless negative.
+  std::uint64_t serial = 0;
+  int mark = -1;  ///< It stays with the job.
+};
+
 /// What a request stands for: a collective, or a batch of messages. Jobs are reused, so that their
 /// storage is too.
 struct job {
@@ -121,6 +140,9 @@ struct job {
   status result;
   job* next = nullptr;
   timesheet times;
+  berth device;
+  std::function<void()> epilogue;
+  bool epilogue_is_due = false;
 
   std::vector<kept_shape> shapes;
   std::string name;
@@ -128,6 +150,12 @@ struct job {
   kept_value first_value;
 
   const label& where() const { return subject.said.where; }
+
+  void end_on_host() { (device.used ? device.cleared : done) = true; }
+
+  void run_epilogue() {
+    if (std::exchange(epilogue_is_due, false) && !error) epilogue();
+  }
 
   /// Copies what the call borrowed from its statement, but for the typed values.
   void detach() {
@@ -146,7 +174,9 @@ struct job {
 inline std::string describe(const job& subject, const message* unfinished = nullptr) {
   if (subject.is_collective) return describe(subject.subject);
   if (!unfinished && !subject.messages.empty()) unfinished = subject.messages.data();
-  return text(unfinished ? describe(*unfinished) : "messages", label_text(subject.where()));
+  const std::string_view purpose = subject.subject.said.purpose;
+  return text(unfinished ? describe(*unfinished) : std::string{purpose},
+              label_text(subject.where()));
 }
 
 }  // namespace detail

@@ -21,14 +21,19 @@ enum class mode : std::uint8_t { blocking, request, persistent };
 template <mode Mode>
 class launcher {
  public:
-  launcher(driver& engine, const label& where) : engine_{&engine}, inside_{engine, where} {
+  launcher(driver& engine, const label& where, bool on_host = true)
+      : engine_{&engine}, inside_{engine, where} {
     if constexpr (Mode != mode::blocking) handle_ = job_handle{engine};
     job& target = get();
     target.continuation = nullptr;
     target.messages.clear();
     target.subject.fault.reason.clear();
     // A call that may be given up must not lend the user's memory to a transport that keeps it.
-    target.lendable = Mode == mode::blocking && engine.settings().timeout.count() <= 0;
+    // NCCL lets go of it when it is aborted.
+    target.lendable =
+        !on_host || (Mode == mode::blocking && engine.settings().timeout.count() <= 0);
+    target.device.used = !on_host;
+    target.device.joins = target.device.handed_over = false;
   }
 
   job& get() const { return Mode == mode::blocking ? engine_->resident() : *handle_; }
@@ -62,6 +67,8 @@ class launcher {
     job& target = get();
     target.is_collective = false;
     said().where = where;
+    said().purpose = "messages";
+    target.device.joins = Mode != mode::persistent;
     if constexpr (Mode != mode::blocking) target.detach();
     if constexpr (Mode == mode::persistent) {
       return persistent{std::move(handle_), owned};
@@ -94,6 +101,16 @@ inline void convene(driver& engine, std::string_view purpose, const label& where
   launch.said() = {.where = where, .purpose = purpose};
   launch.get().subject.fault = std::move(fault);
   launch.collective();
+}
+
+/// Waits until what is on a device communicator's stream has run or, unless `watched`, only until
+/// the link is ready for more.
+inline void await_stream(driver& engine, std::string_view purpose, const label& where,
+                         bool watched = true) {
+  const launcher<mode::blocking> launch{engine, where, false};
+  launch.get().is_collective = false;
+  launch.said() = {.where = where, .purpose = purpose};
+  engine.run(launch.get(), watched);
 }
 
 /// An in-place call on rondo's own records, one for each rank, in host memory.

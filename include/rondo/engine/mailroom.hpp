@@ -19,24 +19,21 @@
 
 namespace rondo::detail {
 
-template <transport Transport>
+template <host_link Link>
 class mailroom {
  public:
   /// Each has a tag to itself.
   static constexpr std::size_t most_messages = last_tag - knock_tag;
 
-  mailroom(Transport& link, std::string title)
-      : link_{&link},
-        inbox_{link.host()},
-        gone_{link.rank(), link.size()},
-        title_{std::move(title)} {}
+  mailroom(Link& link, std::string title)
+      : link_{&link}, inbox_{link}, gone_{link.rank(), link.size()}, title_{std::move(title)} {}
 
   /// All ranks set the same one, before any sends a message.
   void set_postmark(std::uint64_t postmark) { postmark_ = postmark; }
   std::uint64_t postmark() const { return postmark_; }
 
   void tell(int peer, envelope::purpose kind, std::string_view words) noexcept {
-    post_words(link_->host(), peer, postmark_, kind, words);
+    post_words(*link_, peer, postmark_, kind, words);
   }
 
   const departures& gone() const { return gone_; }
@@ -55,25 +52,25 @@ class mailroom {
       if (item.peer == no_rank) continue;
       if (item.peer != any_source) gone_.add_partner(item.peer);
       if (item.shortcut) batch.times.algorithm = "shared memory";
-      courier<Transport>& carrier = *active_.emplace_back(hire());
+      courier<Link>& carrier = *active_.emplace_back(hire());
       ++batch.unfinished;
       carrier.begin(batch, item);
       if (carrier.is_unmatched()) look_for_mail(carrier);
     }
-    batch.done = batch.unfinished == 0;
+    if (batch.unfinished == 0) batch.end_on_host();
   }
 
   /// Returns whether anything moved.
   bool advance() {
     bool moved = false;
     bool expecting = false;
-    for (courier<Transport>*& carrier : active_) {
+    for (courier<Link>*& carrier : active_) {
       job& owner = carrier->owner();
       const outcome result = owner.times.time([&] { return carrier->advance(); });
       moved = moved || result != outcome::waiting;
       expecting = expecting || carrier->is_unmatched();
       if (result != outcome::finished) continue;
-      owner.done = --owner.unfinished == 0;
+      if (--owner.unfinished == 0) owner.end_on_host();
       idle_.push_back(std::exchange(carrier, nullptr));
       std::push_heap(idle_.begin(), idle_.end(), comes_later);
     }
@@ -92,7 +89,7 @@ class mailroom {
         continue;
       }
       gone_.add_partner(letter->source);
-      for (courier<Transport>* receiver : active_) {
+      for (courier<Link>* receiver : active_) {
         if (hand_over(letter, *receiver)) return true;
       }
     }
@@ -100,9 +97,9 @@ class mailroom {
   }
 
   /// Those of a job's messages that are still under way.
-  std::vector<const courier<Transport>*> unfinished(const job& batch) const {
-    std::vector<const courier<Transport>*> found;
-    for (const courier<Transport>* each : active_) {
+  std::vector<const courier<Link>*> unfinished(const job& batch) const {
+    std::vector<const courier<Link>*> found;
+    for (const courier<Link>* each : active_) {
       if (&each->owner() == &batch) found.push_back(each);
     }
     return found;
@@ -111,11 +108,11 @@ class mailroom {
   /// One of a job's messages whose peer has left, and that peer's farewell. A peer may not have
   /// known that it was needed, so a wait that `is_long` also asks the link.
   std::pair<const message*, const farewell*> stranded(const job& batch, bool is_long) {
-    for (const courier<Transport>* each : active_) {
+    for (const courier<Link>* each : active_) {
       if (&each->owner() != &batch || each->takes_stream()) continue;
       const int peer = each->peer() == any_source ? gone_.first_present() : each->peer();
       const bool may_ask = is_long && peer != link_->rank() && !gone_.has(peer);
-      if (may_ask && link_->host().has_left(peer)) gone_.infer(peer);
+      if (may_ask && link_->has_left(peer)) gone_.infer(peer);
       const farewell* left =
           each->peer() == any_source ? gone_.from_all() : gone_.from(peer, !each->is_unmatched());
       if (left) return {&each->item(), left};
@@ -126,7 +123,7 @@ class mailroom {
   /// Ends every job with `error`.
   void abandon(const std::exception_ptr& error) noexcept {
     inbox_.abandon();
-    for (courier<Transport>* each : active_) {
+    for (courier<Link>* each : active_) {
       if (!each) continue;
       each->abandon();
       each->owner().error = error;
@@ -136,20 +133,20 @@ class mailroom {
   }
 
  private:
-  using letters = typename inbox<typename Transport::host_type>::letters;
+  using letters = typename inbox<Link>::letters;
 
-  static bool comes_later(const courier<Transport>* a, const courier<Transport>* b) {
+  static bool comes_later(const courier<Link>* a, const courier<Link>* b) {
     return a->own_stream() > b->own_stream();
   }
 
   /// Always the earliest idle one, so that a repeated call finds its buffers the right size.
-  courier<Transport>* hire() {
+  courier<Link>* hire() {
     if (idle_.empty()) {
       return &couriers_.emplace_back(*link_, knock_tag + 1 + static_cast<int>(couriers_.size()),
                                      postmark_);
     }
     std::pop_heap(idle_.begin(), idle_.end(), comes_later);
-    courier<Transport>* earliest = idle_.back();
+    courier<Link>* earliest = idle_.back();
     idle_.pop_back();
     return earliest;
   }
@@ -160,29 +157,29 @@ class mailroom {
     throw failure{std::string{head.words()}, head.kind == envelope::purpose::timeout};
   }
 
-  bool hand_over(typename letters::iterator letter, courier<Transport>& receiver) {
+  bool hand_over(typename letters::iterator letter, courier<Link>& receiver) {
     if (!receiver.accepts(letter->source, letter->head())) return false;
     receiver.match(letter->source, letter->head(), title_);
     inbox_.recycle(unclaimed_, letter);
     return true;
   }
 
-  void look_for_mail(courier<Transport>& receiver) {
+  void look_for_mail(courier<Link>& receiver) {
     for (auto letter = unclaimed_.begin(); letter != unclaimed_.end(); ++letter) {
       if (hand_over(letter, receiver)) return;
     }
   }
 
-  Transport* link_;
-  inbox<typename Transport::host_type> inbox_;
+  Link* link_;
+  inbox<Link> inbox_;
   departures gone_;
   std::string title_;
   std::uint64_t postmark_ = 1;
   letters unclaimed_;
   std::vector<std::string> notes_;
-  std::list<courier<Transport>> couriers_;
-  std::vector<courier<Transport>*> active_;
-  std::vector<courier<Transport>*> idle_;  ///< A heap.
+  std::list<courier<Link>> couriers_;
+  std::vector<courier<Link>*> active_;
+  std::vector<courier<Link>*> idle_;  ///< A heap.
 };
 
 }  // namespace rondo::detail

@@ -16,6 +16,7 @@
 #include "rondo/engine/progress_thread.hpp"
 #include "rondo/engine/recorder.hpp"
 #include "rondo/engine/roll_call.hpp"
+#include "rondo/engine/stream_order.hpp"
 #include "rondo/node/process.hpp"
 
 namespace rondo::detail {
@@ -145,6 +146,13 @@ class rank_state final : progress_thread::work {
     return thread;
   }
 
+  /// The order of the calls on one of this rank's GPUs.
+  stream_order& order_on(int device) {
+    const std::scoped_lock lock{mutex_};
+    while (orders_.size() <= to_size(device)) orders_.push_back(std::make_unique<stream_order>());
+    return *orders_[to_size(device)];
+  }
+
   /// The first call makes it.
   recorder& start_recording(const variables& asked) {
     const std::scoped_lock lock{mutex_};
@@ -192,6 +200,7 @@ class rank_state final : progress_thread::work {
   mutable std::mutex mutex_;  ///< For the rest.
   std::weak_ptr<progress_thread> background_;
   std::unique_ptr<recorder> recorder_;
+  std::vector<std::unique_ptr<stream_order>> orders_;
   std::vector<int> processes_;  ///< By identity; zero where none is known.
 };
 

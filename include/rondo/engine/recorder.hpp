@@ -122,6 +122,7 @@ class recorder {
   static std::string_view operation_of(const job& ended) {
     const call& said = ended.subject.said;
     if (ended.is_collective) return said.purpose.empty() ? traits_of(said.kind).name : "set-up";
+    if (ended.messages.empty() && ended.device.used) return "synchronize";
     if (ended.messages.size() == 1 &&
         (ended.messages[0].tag >= 0 || ended.messages[0].tag == any_tag)) {
       return ended.messages[0].sending ? "send" : "recv";

@@ -36,7 +36,7 @@ class job_handle {
 
   driver& engine() const noexcept { return *engine_; }
 
-  /// The three below need one. If it throws, the job is as it was.
+  /// The four below need one. If it throws, the job is as it was.
   driver::entry enter() const { return {*engine_, job_->where()}; }
 
   void start() const { engine_->start(*job_); }
@@ -45,6 +45,7 @@ class job_handle {
     engine_->wait(*job_);
     engine_->test(*job_);
   }
+  void hand_over() const { engine_->hand_over(*job_); }
 
  private:
   std::shared_ptr<driver> engine_;
@@ -67,7 +68,8 @@ class [[nodiscard]] request {
     return settle([&] { return job_.test(); });
   }
 
-  /// Waits for the call, and throws what its blocking form would have. The status is a receive's.
+  /// Waits until the call has finished, on a GPU too, and throws what its blocking form would have.
+  /// The status is a receive's.
   status wait() {
     settle([&] {
       job_.wait();
@@ -195,11 +197,16 @@ class [[nodiscard]] persistent {
     job_.wait();
   }
 
-  /// Starts the call and waits for it.
+  /// The blocking form: starts the call and waits for it or, on a GPU, until it is on the stream.
   void run() {
     start();
-    wait();
+    const auto inside = job_.enter();
+    active_ = false;
+    job_.hand_over();
   }
+
+  /// Whether `start` would refuse, since the last run has not been seen to finish.
+  bool is_under_way() const { return job_of(*this) && !job_->device.handed_over; }
 
   /// For a rank that cannot take part in the next run. It fails the communicator, so that the other
   /// ranks throw `transport_error` with this cause, rather than wait or take a later run's data.
@@ -216,7 +223,7 @@ class [[nodiscard]] persistent {
  protected:
   detail::job& idle_job() const {
     if (!job_) detail::refuse("this persistent call has been moved from");
-    if (active_) {
+    if (is_under_way()) {
       detail::refuse("the persistent call", detail::label_text(job_->where()),
                      " is started again before it has finished: wait for it first");
     }

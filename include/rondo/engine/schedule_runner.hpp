@@ -59,16 +59,11 @@ class schedule_runner {
     return outcome::finished;
   }
 
-  /// The link's ranks that the unfinished transfers are with, as far as the link can tell.
-  std::vector<int> partners() const {
-    if constexpr (host_link<Link>) {
-      return link_->awaited(round_);
-    } else {
-      std::vector<int> peers;
-      peers.reserve(transfers_.size());
-      for (const transfer& each : transfers_) peers.push_back(each.peer);
-      return peers;
-    }
+  /// The link's ranks that the unfinished transfers are with.
+  std::vector<int> partners() const
+    requires host_link<Link>
+  {
+    return link_->awaited(round_);
   }
 
   /// Returns whether the link is certainly done with the task's memory.
@@ -82,10 +77,8 @@ class schedule_runner {
  private:
   using space_type = typename Link::space_type;
 
-  /// A piece should still be in the cache when it is reduced.
-  static constexpr index piece_bytes = index{256} * 1024;
-  /// For scratch and staged transfers together.
-  static constexpr index budget_bytes = index{8} * 1024 * 1024;
+  static constexpr index piece_bytes = Link::piece_bytes;
+  static constexpr index budget_bytes = Link::budget_bytes;
   static constexpr index widest_window = 16;
 
   struct piece {
@@ -188,7 +181,7 @@ class schedule_runner {
     const index unit = set.where == schedule::buffer::output ? task_->output.data.element_size
                                                              : task_->reduction.partial_size;
     const bool overwritten = task_->aliased && task_->kind == operation::alltoall;
-    bool direct = !is_input || (!task_->reduction.widen && !overwritten);
+    bool direct = !is_input || (!task_->reduction.widens() && !overwritten);
     std::byte* start = nullptr;
     index bytes = 0;
     for (int i = 0; i < set.count; ++i) {

@@ -42,7 +42,23 @@ struct halo_steps {
   std::vector<direct_transfer> direct;
   std::vector<chore> before;
   std::vector<chore> after;
+
+  void perform(const std::vector<chore>& chores) const {
+    for (const chore& each : chores) each.work(fields[each.field].data());
+  }
 };
+
+/// The one memory space of a plan's fields.
+template <communicator Comm, any_view First, any_view... Others>
+consteval typename First::space_type space_of_fields() {
+  static_assert((std::same_as<typename First::space_type, typename Others::space_type> && ...),
+                "rondo: the fields of one plan must all be on the host, or all on the GPU");
+  static_assert(check_space<typename First::space_type, Comm>());
+  return {};
+}
+
+template <communicator Comm, any_view... Views>
+using fields_space = decltype(space_of_fields<Comm, Views...>());
 
 template <memory_space Space>
 struct blueprint {
@@ -58,21 +74,26 @@ struct blueprint {
   }
 };
 
+template <flow Flow, element T>
+consteval bool check_deposit() {
+  static_assert(Flow == flow::forward || !half<T>,
+                "rondo: a reverse exchange would round 16-bit floats at each addition: use a "
+                "field of float");
+  static_assert(Flow == flow::forward || (combines<std::plus<>, T> && !std::same_as<T, bool>),
+                "rondo: a reverse exchange adds: its fields need elements with +");
+  return true;
+}
+
 /// Combines a received value with a field's. Integers wrap, as in a sum.
 template <flow Flow, element T>
 void deposit(T& target, const T& value) {
+  static_assert(check_deposit<Flow, T>());
   if constexpr (Flow == flow::forward) {
     target = value;
   } else if constexpr (std::is_integral_v<T> && !std::same_as<T, bool>) {
     using bits = std::make_unsigned_t<T>;
     target = static_cast<T>(static_cast<bits>(target) + static_cast<bits>(value));
   } else {
-    static_assert(!half<T>,
-                  "rondo: a reverse exchange would round 16-bit floats at each addition: use a "
-                  "field of float");
-    static_assert(
-        requires { target = static_cast<T>(target + value); } && !std::same_as<T, bool>,
-        "rondo: a reverse exchange adds: its fields need elements with +");
     target = static_cast<T>(target + value);
   }
 }

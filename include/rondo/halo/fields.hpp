@@ -59,8 +59,6 @@ auto with_components(const View& field) {
 
 template <any_view View>
 consteval bool check_field_type() {
-  static_assert(View::space_type::host_accessible,
-                "rondo: a halo plan takes fields in host memory: copy the data to the host first");
   static_assert(!std::is_const_v<typename View::element_type>,
                 "rondo: a halo exchange writes to its fields: pass ones that are not const");
   return true;
@@ -73,7 +71,8 @@ class field_slot {
   explicit field_slot(const View& model)
       : type_{type_of<typename View::value_type>()},
         extents_(model.extents().begin(), model.extents().end()),
-        strides_(model.strides().begin(), model.strides().end()) {}
+        strides_(model.strides().begin(), model.strides().end()),
+        on_host_{View::space_type::host_accessible} {}
 
   /// `number` counts the plan's fields from 1.
   template <any_view View>
@@ -84,6 +83,10 @@ class field_slot {
       refuse("field ", number, " of a halo exchange is ",
              words(type, field.extents(), field.strides()), ", but the plan was made for ",
              words(type_, extents_, strides_));
+    }
+    if (View::space_type::host_accessible != on_host_) {
+      refuse("field ", number, " of a halo exchange is on the ", on_host_ ? "GPU" : "host",
+             ", but the plan was made for the ", on_host_ ? "host" : "GPU");
     }
     if (!field.data() && !field.empty())
       refuse("field ", number, " of a halo exchange is a null pointer");
@@ -101,6 +104,7 @@ class field_slot {
   element_type type_;
   std::vector<index> extents_;
   std::vector<index> strides_;
+  bool on_host_;
   std::byte* data_ = nullptr;
 };
 

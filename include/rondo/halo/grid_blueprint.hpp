@@ -17,11 +17,12 @@
 #include "rondo/collective/broadcast.hpp"
 #include "rondo/core/tensor.hpp"
 #include "rondo/halo/blueprint.hpp"
+#include "rondo/halo/device_chores.hpp"
 #include "rondo/halo/overlaps.hpp"
 
 namespace rondo::detail {
 
-template <flow Flow, communicator Comm, std::size_t Dimensions>
+template <flow Flow, communicator Comm, std::size_t Dimensions, memory_space Space>
 class grid_drafter {
  public:
   grid_drafter(const Comm& comm, const patch<Dimensions>& local, const label& where)
@@ -29,7 +30,7 @@ class grid_drafter {
 
   /// Collective.
   template <any_view... Views>
-  blueprint<typename Comm::space_type> draft(const std::tuple<Views...>& views, ghosts which) && {
+  blueprint<Space> draft(const std::tuple<Views...>& views, ghosts which) && {
     const ghost_widths<Dimensions>& widths = local_->widths();
     std::string complaint = check_ranks(*comm_, local_->grid());
     for (const cell<Dimensions>& side : std::array{widths.lower, widths.upper}) {
@@ -78,7 +79,7 @@ class grid_drafter {
                        return field.extent(axis) > 1 ? std::abs(field.stride(axis)) : max_bytes;
                      }));
     }
-    rondo::broadcast(*comm_, order, 0, *where_);
+    rondo::broadcast(host_side{*comm_}, order, 0, *where_);
     return order;
   }
 
@@ -113,23 +114,41 @@ class grid_drafter {
   }
 
   template <element T>
-  void add_sum(int peer, const tensor_view<T, axes>& part, std::ptrdiff_t offset) {
-    const auto buffer = std::make_shared<tensor<T, axes>>(part.extents());
+  void add_sum(int peer, const tensor_view<T, axes, Space>& part, std::ptrdiff_t offset) {
+    const auto buffer = std::make_shared<tensor<T, axes, Space>>(part.extents());
     result_.transfers.push_back(rondo::recv_from(peer, *buffer));
-    const auto add = [buffer, offset, strides = part.strides()](std::byte* data) {
-      const tensor_view<T, axes> owners{reinterpret_cast<T*>(data) + offset, buffer->extents(),
-                                        strides};
-      const auto ghosts = buffer->view();
-      rondo::for_each_cell(box<axes>{{}, buffer->extents()},
-                           [&](auto... at) { deposit<Flow>(owners(at...), ghosts(at...)); });
+    const auto add = [on = executor<Space>{*comm_}, buffer, offset,
+                      strides = part.strides()](std::byte* data) {
+      const tensor_view<T, axes, Space> owners{reinterpret_cast<T*>(data) + offset,
+                                               buffer->extents(), strides};
+      add_ghosts(on, owners, buffer->view());
     };
     result_.steps.after.push_back({result_.steps.fields.size() - 1, add});
+  }
+
+  template <any_view View>
+  static void add_ghosts([[maybe_unused]] const executor<Space>& on, const View& owners,
+                         const View& ghosts) {
+    if constexpr (Space::host_accessible) {
+      rondo::for_each_cell(box<axes>{{}, ghosts.extents()},
+                           [&](auto... at) { deposit<Flow>(owners(at...), ghosts(at...)); });
+    } else {
+      on.for_each(ghosts.size(),
+                  add_box<typename View::value_type, axes>{flat_view{owners}, ghosts.data()});
+    }
   }
 
   const Comm* comm_;
   const patch<Dimensions>* local_;
   const label* where_;
-  blueprint<typename Comm::space_type> result_;
+  blueprint<Space> result_;
 };
+
+template <flow Flow, communicator Comm, std::size_t Dimensions, any_view... Views>
+auto draft_grid(const Comm& comm, const patch<Dimensions>& local, const std::tuple<Views...>& views,
+                ghosts which, const label& where) {
+  return grid_drafter<Flow, Comm, Dimensions, fields_space<Comm, Views...>>{comm, local, where}
+      .draft(views, which);
+}
 
 }  // namespace rondo::detail

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -15,19 +16,40 @@
 #include "rondo/collective/agree.hpp"
 #include "rondo/core/tensor.hpp"
 #include "rondo/halo/blueprint.hpp"
+#include "rondo/halo/device_chores.hpp"
 #include "rondo/halo/index_lists.hpp"
 
 namespace rondo::detail {
 
-template <flow Flow>
+template <flow Flow, bool Sending, element T>
+std::function<void(std::byte*)> row_chore(const executor<host_space>& /*on*/,
+                                          const tensor_view<T, 2>& field,
+                                          const std::vector<index>& rows,
+                                          const std::shared_ptr<tensor<T, 2>>& buffer) {
+  return [buffer, rows, field](std::byte* data) {
+    const tensor_view<T, 2> now{reinterpret_cast<T*>(data), field.extents(), field.strides()};
+    T* next = buffer->data();
+    for (const std::int64_t row : rows) {
+      for (index component = 0; component < now.extent(1); ++component, ++next) {
+        if constexpr (Sending) {
+          *next = now(row, component);
+        } else {
+          deposit<Flow>(now(row, component), *next);
+        }
+      }
+    }
+  };
+}
+
+template <flow Flow, memory_space Space>
 class list_drafter {
  public:
-  explicit list_drafter(std::span<const index_list> lists) : lists_{lists} {}
+  list_drafter(std::span<const index_list> lists, executor<Space> on) : lists_{lists}, on_{on} {}
 
   /// Collective.
   template <communicator Comm, any_view... Views>
-  blueprint<host_space> draft(const Comm& comm, const std::tuple<Views...>& views,
-                              const label& where) && {
+  blueprint<Space> draft(const Comm& comm, const std::tuple<Views...>& views,
+                         const label& where) && {
     std::string complaint = check_ghosts();
     std::size_t transfers = 0;
     for (const index_list& each : lists_) {
@@ -85,30 +107,27 @@ class list_drafter {
   }
 
   template <bool Sending, element T>
-  void add_rows(const tensor_view<T, 2>& field, int peer, const std::vector<std::int64_t>& rows) {
+  void add_rows(const tensor_view<T, 2, Space>& field, int peer,
+                const std::vector<std::int64_t>& rows) {
     if (rows.empty() || peer == no_rank) return;
-    const auto buffer = std::make_shared<tensor<T, 2>>(rows.size(), field.extent(1));
+    const auto buffer = std::make_shared<tensor<T, 2, Space>>(rows.size(), field.extent(1));
     result_.transfers.push_back(Sending ? rondo::send_to(peer, *buffer)
                                         : rondo::recv_from(peer, *buffer));
-    const auto copy = [buffer, rows, field](std::byte* data) {
-      const tensor_view<T, 2> now{reinterpret_cast<T*>(data), field.extents(), field.strides()};
-      T* next = buffer->data();
-      for (const std::int64_t row : rows) {
-        for (index component = 0; component < now.extent(1); ++component, ++next) {
-          if constexpr (Sending) {
-            *next = now(row, component);
-          } else {
-            deposit<Flow>(now(row, component), *next);
-          }
-        }
-      }
-    };
     (Sending ? result_.steps.before : result_.steps.after)
-        .push_back({result_.steps.fields.size() - 1, copy});
+        .push_back({result_.steps.fields.size() - 1,
+                    detail::row_chore<Flow, Sending>(on_, field, rows, buffer)});
   }
 
   std::span<const index_list> lists_;
-  blueprint<host_space> result_;
+  executor<Space> on_;
+  blueprint<Space> result_;
 };
+
+template <flow Flow, communicator Comm, any_view... Views>
+auto draft_lists(const Comm& comm, std::span<const index_list> lists,
+                 const std::tuple<Views...>& views, const label& where) {
+  using space = fields_space<Comm, Views...>;
+  return list_drafter<Flow, space>{lists, executor<space>{comm}}.draft(comm, views, where);
+}
 
 }  // namespace rondo::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -29,8 +30,8 @@ class [[nodiscard]] halo_plan {
   halo_plan(const Comm& comm, const patch<Dimensions>& local, Fields&& models,
             ghosts which = ghosts::faces, const label& where = {})
       : halo_plan{comm,
-                  grid_drafter<Flow, Comm, Dimensions>{comm, local, where}.draft(
-                      views_of(std::forward<Fields>(models)), which),
+                  detail::draft_grid<Flow>(comm, local, views_of(std::forward<Fields>(models)),
+                                           which, where),
                   where} {}
 
   /// For an unstructured mesh. A field has a row for each index, and perhaps an axis for
@@ -40,88 +41,71 @@ class [[nodiscard]] halo_plan {
             const label& where = {})
       : halo_plan{
             comm,
-            list_drafter<Flow>{lists}.draft(comm, views_of(std::forward<Fields>(models)), where),
+            detail::draft_lists<Flow>(comm, lists, views_of(std::forward<Fields>(models)), where),
             where} {}
 
   /// Starts the exchange on these arrays, in the order of the plan's fields. Until it has finished,
   /// do not change the cells that it sends, or touch those that it writes. An array of another type
   /// or layout throws `argument_error` and fails the communicator, since the neighbours count on
   /// this run.
-  template <tensor_like... Fields>
+  template <some_fields... Fields>
   void start(Fields&&... arrays) {
-    if (job_of(exchange_)) exchange_.start();  // It refuses, and says why.
+    prepare(std::forward<Fields>(arrays)...);
+    exchange_.start();
+  }
+
+  /// As `persistent::test`.
+  bool test() { return exchange_.test(); }
+
+  /// As `persistent::wait`.
+  void wait() { exchange_.wait(); }
+
+  /// Starts the exchange and waits for it, as `persistent::run` does.
+  template <some_fields... Fields>
+  void run(Fields&&... arrays) {
+    prepare(std::forward<Fields>(arrays)...);
+    exchange_.run();
+  }
+
+  friend const job_handle* job_of(const halo_plan& self) { return job_of(self.exchange_); }
+
+ private:
+  /// The exchange shares the steps, and so ends before their buffers do.
+  template <communicator Comm, memory_space Space>
+  halo_plan(const Comm& comm, blueprint<Space> drawn, const label& where)
+      : steps_{std::make_shared<halo_steps>(std::move(drawn.steps))},
+        exchange_{comm, drawn.transfers, where} {
+    exchange_.finish_with([steps = steps_] { steps->perform(steps->after); });
+  }
+
+  template <tensor_like... Fields>
+  void prepare(Fields&&... arrays) {
+    if (!steps_ || exchange_.is_under_way()) exchange_.start();  // It refuses, and says why.
     try {
-      if (sizeof...(Fields) != steps_.fields.size()) {
+      if (sizeof...(Fields) != steps_->fields.size()) {
         refuse("a halo exchange is given ", sizeof...(Fields),
-               " fields, but its plan was made for ", steps_.fields.size());
+               " fields, but its plan was made for ", steps_->fields.size());
       }
       std::size_t number = 0;
-      ((steps_.fields[number].bind(rondo::view(std::forward<Fields>(arrays)), number + 1),
+      ((steps_->fields[number].bind(rondo::view(std::forward<Fields>(arrays)), number + 1),
         ++number),
        ...);
     } catch (const argument_error& refusal) {
       exchange_.give_up(cause_of(refusal));
       throw;
     }
-    begin();
+    for (const halo_steps::direct_transfer& each : steps_->direct) {
+      exchange_.rebind(each.transfer, steps_->fields[each.field].data() + each.offset);
+    }
+    steps_->perform(steps_->before);
   }
 
   template <any_view... Views>
-  void start(const field_list<Views...>& arrays) {
-    std::apply([&](const Views&... each) { start(each...); }, arrays.views);
+  void prepare(const field_list<Views...>& arrays) {
+    std::apply([&](const Views&... each) { prepare(each...); }, arrays.views);
   }
 
-  /// As `persistent::test`.
-  bool test() {
-    const bool was_active = job_of(exchange_) != nullptr;
-    if (!exchange_.test()) return false;
-    if (was_active) perform(steps_.after);
-    return true;
-  }
-
-  /// As `persistent::wait`.
-  void wait() {
-    if (!job_of(exchange_)) return;
-    exchange_.wait();
-    perform(steps_.after);
-  }
-
-  /// Starts the exchange and waits for it.
-  template <some_fields... Fields>
-  void run(Fields&&... arrays) {
-    start(std::forward<Fields>(arrays)...);
-    wait();
-  }
-
-  friend const job_handle* job_of(const halo_plan& self) { return job_of(self.exchange_); }
-
-  halo_plan(halo_plan&&) noexcept = default;
-  halo_plan& operator=(halo_plan&& other) noexcept {
-    // The old exchange ends before its buffers do.
-    static_cast<void>(exchange_ = std::move(other.exchange_));
-    steps_ = std::move(other.steps_);
-    return *this;
-  }
-  ~halo_plan() = default;
-
- private:
-  template <communicator Comm>
-  halo_plan(const Comm& comm, blueprint<typename Comm::space_type> drawn, const label& where)
-      : steps_{std::move(drawn.steps)}, exchange_{comm, drawn.transfers, where} {}
-
-  void begin() {
-    for (const halo_steps::direct_transfer& each : steps_.direct) {
-      exchange_.rebind(each.transfer, steps_.fields[each.field].data() + each.offset);
-    }
-    perform(steps_.before);
-    exchange_.start();
-  }
-
-  void perform(std::span<const halo_steps::chore> chores) const {
-    for (const halo_steps::chore& each : chores) each.work(steps_.fields[each.field].data());
-  }
-
-  halo_steps steps_;
+  std::shared_ptr<halo_steps> steps_;
   exchange exchange_;
 };
 
@@ -134,7 +118,8 @@ class [[nodiscard]] halo : public detail::halo_plan<detail::flow::forward> {
 };
 
 /// Adds each rank's ghosts into the cells' owners, in an order that never depends on timing. The
-/// sums are made when `wait` or `test` sees it finish, and the ghosts stay as they are.
+/// sums are made when `wait` or `test` sees it finish, or on a GPU's stream, and the ghosts stay as
+/// they are.
 class [[nodiscard]] reverse_halo : public detail::halo_plan<detail::flow::reverse> {
  public:
   using halo_plan::halo_plan;

@@ -47,7 +47,7 @@ void move_field(const Comm& comm, const patch<Dimensions>& local, const Part& gi
                     description_of(all)),
                complaint, where);
 
-  std::vector<rondo::transfer<typename Comm::space_type>> transfers;
+  std::vector<rondo::transfer<fields_space<Comm, Part, Whole>>> transfers;
   const auto add = [&]<bool Sending>(int peer, const auto& data) {
     if constexpr (Sending) {
       if (!data.empty()) transfers.push_back(rondo::send_to(peer, data));

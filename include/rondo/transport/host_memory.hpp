@@ -16,6 +16,9 @@ struct host_memory {
 
   /// Three tiles fit in any first-level cache.
   static constexpr index tile_bytes = 8192;
+  /// A piece should still be in the cache when it is reduced.
+  static constexpr index piece_bytes = index{256} * 1024;
+  static constexpr index budget_bytes = index{8} * 1024 * 1024;
 
   static void pack(std::byte* to, const layout& from, index first, index count) {
     detail::pack(to, from, first, count);

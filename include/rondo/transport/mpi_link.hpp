@@ -26,8 +26,6 @@ namespace rondo::detail {
 
 class mpi_link : public host_memory {
  public:
-  using host_type = mpi_link;
-
   struct round {
     struct entry {
       MPI_Request request;
@@ -47,7 +45,7 @@ class mpi_link : public host_memory {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  mpi_link& host() { return *this; }
+
   MPI_Comm comm() const { return comm_.get(); }
 
   void start(round& batch, std::span<const transfer> list) {

@@ -109,7 +109,6 @@ class post_office {
 
 class thread_link : public host_memory {
  public:
-  using host_type = thread_link;
   using round = post_office::counter;
   using network = std::vector<post_office>;
 
@@ -118,7 +117,6 @@ class thread_link : public host_memory {
 
   int rank() const { return rank_; }
   int size() const { return static_cast<int>(offices_->size()); }
-  thread_link& host() { return *this; }
 
   void start(round& unfinished, std::span<const transfer> list) {
     for (transfer item : list) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rondo/core/layout.hpp"
+#include "rondo/core/operation.hpp"
 #include "rondo/core/reducer.hpp"
 #include "rondo/core/space.hpp"
 
@@ -39,12 +40,15 @@ inline constexpr int knock_tag = 2;
 /// The largest tag that MPI guarantees.
 inline constexpr int last_tag = 32767;
 
-/// Touches data in one memory space on behalf of the engine, which never does so itself.
+/// Touches data in one memory space on behalf of the engine, which never does so itself. Data is
+/// converted in tiles and sent in pieces, and the budget bounds a schedule's scratch.
 template <class M>
 concept memory_operations = memory_space<typename M::space_type> &&
                             requires(M& memory, std::byte* dense, const std::byte* host_value,
                                      const layout& data, const reducer& reduction, index count) {
                               { M::tile_bytes } -> std::convertible_to<index>;
+                              { M::piece_bytes } -> std::convertible_to<index>;
+                              { M::budget_bytes } -> std::convertible_to<index>;
                               memory.pack(dense, data, count, count);
                               memory.unpack(data, count, count, dense);
                               memory.fill(data, host_value);
@@ -83,8 +87,7 @@ struct aftermath {
 /// - `awaited` lists the peers of a round's unfinished transfers.
 /// - `has_left` says whether a peer has closed its link, or failed. The answer may lag.
 /// - `fail` comes before the rounds of a failed communicator are abandoned, and `reclaim` after.
-/// The
-///   latter returns once no lent transfer can touch the user's memory any more.
+///   That returns once no lent transfer can touch the user's memory any more.
 /// - `close` ends the link's use. It waits for no other rank.
 template <class L>
 concept host_link =
@@ -99,11 +102,47 @@ concept host_link =
       link.close();
     };
 
-/// All that the engine needs: a link for the data, and `host()`, a link for agreement and other
-/// talk between the same ranks. A host link is its own.
-template <class T>
-concept transport = data_link<T> && host_link<typename T::host_type> && requires(T& link) {
-  { link.host() } -> std::same_as<typename T::host_type&>;
+/// One of a transport's own collectives, on dense memory. `count` is of the whole data or of a
+/// part.
+struct native_call {
+  operation kind;
+  const std::byte* input;
+  std::byte* output;
+  index count;
+  element_type type;
+  fold reduction = fold::none;
+  int root = 0;
 };
+
+/// How a transport's own collectives serve a reduction.
+enum class native_support : std::uint8_t { none, loose, exact };
+
+/// A link whose work is put on a stream and runs later. A round is over once it is on the stream.
+/// - All is called within an `enter`, and while `is_ready`, which throws the link's late errors.
+/// - `record` places a mark after what is on the stream, `has_passed` tests it, and `hold` makes
+///   another stream wait for it.
+/// - `check_data` refuses memory that the link cannot use.
+/// - `abort` stops what is on the stream, and `close` ends the link's use.
+template <class L>
+concept stream_link =
+    data_link<L> && requires(L& link, const native_call& call, const layout& data, void* stream,
+                             const reducer& reduction, std::byte* dense, index count) {
+      link.enter();
+      { link.stream() } -> std::same_as<void*>;
+      { link.is_ready() } -> std::same_as<bool>;
+      { link.is_capturing() } -> std::same_as<bool>;
+      { link.support_for(call.type, call.reduction) } -> std::same_as<native_support>;
+      link.run(call);
+      link.fold_rows(reduction, dense, dense, count);
+      { link.gpu() } -> std::same_as<int>;
+      link.adopt_thread();
+      { link.add_mark() } -> std::same_as<int>;
+      link.record(0, false);
+      { link.has_passed(0) } -> std::same_as<bool>;
+      link.hold(stream, 0, false);
+      link.check_data(data, "");
+      { link.abort() } noexcept;
+      { link.close() } noexcept;
+    };
 
 }  // namespace rondo::detail

@@ -37,8 +37,8 @@ class workbench {
   void reduce(const reducer& reduction, const place& to, std::span<const place> sources,
               index count, int contributors) {
     if (count <= 0) return;
-    const bool finishing = reduction.finish && !to.partial;
-    const auto ready = [&](const place& source) { return source.partial || !reduction.widen; };
+    const bool finishing = reduction.finishes() && !to.partial;
+    const auto ready = [&](const place& source) { return source.partial || !reduction.widens(); };
     if (!finishing && sources.size() == 1 && ready(sources[0])) return copy(to, sources[0], count);
     if (!finishing && sources.size() == 2 && ready(sources[0]) && ready(sources[1]) &&
         !to.strided && !sources[0].strided && !sources[1].strided) {
@@ -54,7 +54,7 @@ class workbench {
  private:
   void reduce_tile(const reducer& reduction, const place& to, std::span<const place> sources,
                    index offset, index count, int contributors) {
-    const bool finishing = reduction.finish && !to.partial;
+    const bool finishing = reduction.finishes() && !to.partial;
     const auto in_tile = [&](std::byte* address) {
       return place{.dense = address, .element_size = reduction.partial_size};
     };
@@ -79,7 +79,7 @@ class workbench {
   /// A source as dense partials: where it is if it can be, and otherwise in `spare`.
   std::byte* partials(const reducer& reduction, const place& source, index count,
                       std::byte* spare) {
-    const bool widening = reduction.widen && !source.partial;
+    const bool widening = reduction.widens() && !source.partial;
     std::byte* dense = source.dense;
     if (source.strided) {
       dense = widening ? tile(2) : spare;

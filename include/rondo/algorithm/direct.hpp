@@ -1,0 +1,47 @@
+#pragma once
+
+// Every part goes straight to the rank that wants it, all in one round. On a stream a round is a
+// kernel launch, so this is how uneven parts travel there.
+
+#include <string_view>
+
+#include "rondo/algorithm/schedule.hpp"
+#include "rondo/core/operation.hpp"
+
+namespace rondo::detail {
+namespace schedules {
+
+template <operation Kind>
+struct all_at_once {
+  static constexpr outline plan(int size) {
+    return {.rounds = 1, .blocks = size, .batch = 2 * size};
+  }
+
+  static void round(const position& at, steps& out) {
+    const auto flows = [&](int from, int to) {
+      return has_input(Kind, from, at.root) && has_output(Kind, to, at.root);
+    };
+    const auto block = [&](holds what, int peer) {
+      return what == holds::own_part ? at.rank : peer;
+    };
+    for (int peer = 0; peer < at.size; ++peer) {
+      if (peer == at.rank) continue;
+      if (flows(at.rank, peer)) out.send(peer, input(block(traits_of(Kind).input, peer)));
+      if (flows(peer, at.rank)) out.recv(peer, output(block(traits_of(Kind).output, peer)));
+    }
+    if (flows(at.rank, at.rank)) out.copy(output(at.rank), input(at.rank));
+  }
+};
+
+}  // namespace schedules
+
+struct direct {
+  static constexpr std::string_view name = "direct";
+
+  using allgather = schedules::all_at_once<operation::allgather>;
+  using alltoallv = schedules::all_at_once<operation::alltoallv>;
+  using gatherv = schedules::all_at_once<operation::gatherv>;
+  using scatterv = schedules::all_at_once<operation::scatterv>;
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+// Puts the messages of some jobs on a stream as one group. A strided message is packed whole:
+// pieces would need groups of their own, and could then deadlock where the plain messages do not.
+
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "rondo/engine/job.hpp"
+#include "rondo/transport/transport.hpp"
+
+namespace rondo::detail {
+
+template <stream_link Link>
+class convoy {
+ public:
+  explicit convoy(Link& link) : link_{&link} {}
+
+  /// A receive that is alone can wait for its envelope. In company it cannot: its sender may first
+  /// need one of the others.
+  static bool is_lone_receive(std::span<job* const> jobs) {
+    int receives = 0;
+    for (const job* each : jobs) {
+      for (const message& item : each->messages) {
+        if (item.peer != no_rank && (item.sending || ++receives > 1)) return false;
+      }
+    }
+    return receives == 1;
+  }
+
+  void begin(std::span<job* const> jobs) {
+    transfers_.clear();
+    packed_.clear();
+    index staged_bytes = 0;
+    for (job* each : jobs) {
+      const index stray_bytes = std::exchange(each->device.stray_bytes, -1);
+      for (const message& item : each->messages) {
+        const index bytes = stray_bytes < 0 ? item.data.bytes() : stray_bytes;
+        if (item.peer == no_rank || bytes == 0) continue;
+        if (!item.data.dense || stray_bytes >= 0) {
+          packed_.push_back({stray_bytes < 0 ? &item : nullptr, transfers_.size(), staged_bytes});
+          staged_bytes += whole_lines(bytes);
+        }
+        transfers_.push_back({item.sending ? direction::send : direction::recv, item.data.data,
+                              bytes, item.peer, collective_tag});
+      }
+    }
+    stage_.reserve(staged_bytes);
+    for (const auto& [item, position, offset] : packed_) {
+      std::byte* const dense = transfers_[position].data = stage_.data() + offset;
+      if (item && item->sending) link_->pack(dense, item->data, 0, item->data.size);
+    }
+    if (!transfers_.empty()) link_->start(round_, transfers_);
+  }
+
+  outcome advance() {
+    if (!link_->test(round_)) return outcome::waiting;
+    for (const auto& [item, position, offset] : packed_) {
+      if (item && !item->sending)
+        link_->unpack(item->data, 0, item->data.size, stage_.data() + offset);
+    }
+    return outcome::finished;
+  }
+
+ private:
+  struct staged {
+    const message* item;  ///< Null for one that does not fit its receive, and is thrown away.
+    std::size_t position;
+    index offset;
+  };
+
+  Link* link_;
+  arena<typename Link::space_type> stage_;
+  std::vector<transfer> transfers_;
+  std::vector<staged> packed_;
+  typename Link::round round_{};
+};
+
+}  // namespace rondo::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "rondo/core/thread_gate.hpp"
+
+namespace rondo::detail {
+
+/// NCCL needs all ranks to issue their calls in one order, even across communicators, but votes end
+/// in any order. So each call on a GPU takes a serial number as it starts, and waits for its turn.
+class stream_order {
+ public:
+  std::uint64_t take() {
+    const std::scoped_lock lock{turn_};
+    waiting_.push_back(latest_ + 1);
+    return ++latest_;
+  }
+
+  bool is_next(std::uint64_t serial) {
+    const std::scoped_lock lock{turn_};
+    return waiting_.front() == serial;
+  }
+
+  bool is_latest(std::uint64_t serial) {
+    const std::scoped_lock lock{turn_};
+    return latest_ == serial;
+  }
+
+  void give_back(std::uint64_t serial) noexcept {
+    const std::scoped_lock lock{turn_};
+    std::erase(waiting_, serial);
+  }
+
+ private:
+  turn_lock turn_;
+  std::vector<std::uint64_t> waiting_;
+  std::uint64_t latest_ = 0;
+};
+
+}  // namespace rondo::detail
