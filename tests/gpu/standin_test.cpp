@@ -119,6 +119,7 @@ auto on_ranks(int size, const Body& body) {
   const ncclUniqueId id = new_id();
   std::vector<std::invoke_result_t<Body, nccl_rank&>> returned(static_cast<size_t>(size));
   std::vector<std::jthread> threads;
+  threads.reserve(returned.size());
   for (int rank = 0; rank < size; ++rank) {
     threads.emplace_back([&, rank] {
       nccl_rank self(id, size, rank, rank);
