@@ -121,6 +121,8 @@ void sharded_step_checks_its_tensors(const any_communicator<Space>& comm) {
                                       {"entry 0", "[3]", "[4]"});
   expect_error<rondo::argument_error>([&] { sharded(comm, weights.views(), gradient.views()[1]); },
                                       {"2 tensors"});
+  expect_error<rondo::argument_error>([&] { sharded(comm, weights.views(), weights.views()); },
+                                      {"overlaps"});
   if (comm.size() == 1) return;
   expect_error<rondo::mismatch_error>([&] { sharded(comm, {odd ? 3 : 4, odd ? 4 : 3}); },
                                       {"entry 0"});

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "rondo/collective/allgather.hpp"
-#include "rondo/collective/allreduce.hpp"
 #include "rondo/train/tensor_list.hpp"
 #include "rondo/train/workspace.hpp"
 
@@ -23,15 +22,11 @@ std::vector<index> bounds_of(const tensor_list<Space>& list) {
 template <element T, memory_space Space>
 class flattened {
  public:
-  /// Collective, on a list that the ranks have agreed on.
-  flattened(const ranks_in<Space>& comm, tensor_list<Space> list, const label& where)
-      : on_{comm}, list_{std::move(list)}, bounds_{detail::bounds_of<T>(list_)} {
+  flattened(const executor<Space>& on, tensor_list<Space> list)
+      : on_{on}, list_{std::move(list)}, bounds_{detail::bounds_of<T>(list_)} {
     T* own = reinterpret_cast<T*>(list_.together(0, list_.bytes()));
-    copied_ = !own && list_.bytes() > 0;
-    if (rondo::allreduce(comm.host(), copied_, logical_or, where)) {
-      copy_ = flat_storage<T, Space>{comm, bounds_.back(), where};
-    }
-    all_ = dense_view<T, Space>{copied_ ? copy_.view().data() : own, {bounds_.back()}};
+    if (!own) copy_ = tensor<T, 1, Space>{bounds_.back()};
+    all_ = dense_view<T, Space>{own ? own : copy_.data(), {bounds_.back()}};
   }
 
   const dense_view<T, Space>& all() const { return all_; }
@@ -39,21 +34,21 @@ class flattened {
 
   /// Brings these elements up to date with the tensors.
   void load(index first, index count) const {
-    if (copied_) list_.pack(on_, first * size_of<T>, count * size_of<T>, all_.data() + first);
+    if (!copy_.empty())
+      list_.pack(on_, first * size_of<T>, count * size_of<T>, all_.data() + first);
   }
 
   /// Brings the tensors up to date.
   void store() const {
-    if (copied_) list_.unpack(on_, 0, list_.bytes(), all_.data());
+    if (!copy_.empty()) list_.unpack(on_, 0, list_.bytes(), all_.data());
   }
 
  private:
   executor<Space> on_;
   tensor_list<Space> list_;
   std::vector<index> bounds_;
-  flat_storage<T, Space> copy_;
+  tensor<T, 1, Space> copy_;
   dense_view<T, Space> all_;
-  bool copied_ = false;
 };
 
 /// Elements dealt to the ranks as `reduce_scatter` deals them.

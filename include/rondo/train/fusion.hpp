@@ -45,10 +45,9 @@ void each_window(index total, index window, const Visit& visit) {
   } while ((first += window) < total);
 }
 
-/// `in` and `out` are scratch for a window, and may be the same.
 template <element T, memory_space Space, reduction<T> Op>
 void reduce_list(const ranks_in<Space>& comm, const tensor_list<Space>& list,
-                 const dense_view<T, Space>& in, T* out, const Op& op, const train::scaling& scale,
+                 const dense_view<T, Space>& window, const Op& op, const train::scaling& scale,
                  const label& where) {
   if constexpr (!real<T>) {
     const bool scaled = scale.before != 1 || scale.after != 1;
@@ -56,16 +55,15 @@ void reduce_list(const ranks_in<Space>& comm, const tensor_list<Space>& list,
                  scaled ? "scale factors need real floating-point elements" : "", where);
   }
   const executor<Space> on = comm.on();
-  detail::each_window(list.bytes(), in.size() * size_of<T>, [&](index first, index bytes) {
+  detail::each_window(list.bytes(), window.size() * size_of<T>, [&](index first, index bytes) {
     // Scaling the user's own memory would change it before the ranks have agreed.
     T* own = scale.before == 1 ? reinterpret_cast<T*>(list.together(first, bytes)) : nullptr;
-    const dense_view<T, Space> from{own ? own : in.data(), {bytes / size_of<T>}};
-    const dense_view<T, Space> to{own ? own : out, {from.size()}};
-    if (!own) list.pack(on, first, bytes, from.data());
-    if constexpr (real<T>) detail::scale_by(on, from, scale.before);
-    rondo::allreduce(comm, from, to, op, where);
-    if constexpr (real<T>) detail::scale_by(on, to, scale.after);
-    if (!own) list.unpack(on, first, bytes, to.data());
+    const dense_view<T, Space> data{own ? own : window.data(), {bytes / size_of<T>}};
+    if (!own) list.pack(on, first, bytes, data.data());
+    if constexpr (real<T>) detail::scale_by(on, data, scale.before);
+    rondo::allreduce(comm, data, op, where);
+    if constexpr (real<T>) detail::scale_by(on, data, scale.after);
+    if (!own) list.unpack(on, first, bytes, data.data());
   });
 }
 
@@ -109,8 +107,8 @@ void grouped_allreduce(const Comm& comm, Group&& tensors, Op op, const scaling& 
   const detail::index length = detail::window_length<T>(ranks, list);
   detail::arena<space> scratch;
   T* window = reinterpret_cast<T*>(scratch.reserve(length * detail::size_of<T>));
-  detail::reduce_list(ranks, list, detail::dense_view<T, space>{window, {length}}, window, op,
-                      scale, where);
+  detail::reduce_list(ranks, list, detail::dense_view<T, space>{window, {length}}, op, scale,
+                      where);
   ranks.on().wait(where);
 }
 
@@ -150,30 +148,25 @@ class fusion {
   fusion(const Comm& comm, Group&& tensors, const label& where = {})
       : ranks_{comm}, list_{detail::list_for_reduction<T, Space>(std::forward<Group>(tensors))} {
     detail::agree_on_list(ranks_.host(), "fusion", list_, where);
-    const detail::index length = detail::window_length<T>(ranks_, list_);
-    in_ = detail::flat_storage<T, Space>{ranks_, length, where};
-    if constexpr (Space::host_accessible) out_ = tensor<T, 1, Space>{length};
+    window_ = tensor<T, 1, Space>{detail::window_length<T>(ranks_, list_)};
   }
 
   /// As `grouped_allreduce`.
   template <reduction<T> Op>
   void allreduce(Op op, const scaling& scale = {}, const label& where = {}) {
-    T* out = Space::host_accessible ? out_.data() : in_.view().data();
-    detail::reduce_list(ranks_, list_, in_.view(), out, op, scale, where);
+    detail::reduce_list(ranks_, list_, window_.view(), op, scale, where);
   }
 
   /// As `grouped_broadcast`.
   void broadcast(int root, const label& where = {}) {
-    const auto window = in_.view();
-    detail::broadcast_list(ranks_, list_, window.data(), window.size() * detail::size_of<T>, root,
+    detail::broadcast_list(ranks_, list_, window_.data(), window_.size() * detail::size_of<T>, root,
                            where);
   }
 
  private:
   detail::ranks_in<Space> ranks_;
   detail::tensor_list<Space> list_;
-  detail::flat_storage<T, Space> in_;
-  tensor<T, 1, Space> out_;  ///< Peers read `in_` in place, so results are quicker put elsewhere.
+  tensor<T, 1, Space> window_;
 };
 
 template <communicator Comm, tensor_group Group, class... Rest>

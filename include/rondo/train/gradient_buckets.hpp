@@ -146,7 +146,7 @@ class gradient_buckets {
                   const label& where) {
     detail::tensor_list<Space> list;
     for (const std::size_t i : members) add_to_list(gradients[i], list);
-    detail::flattened<T, Space> flat{ranks_, std::move(list), where};
+    detail::flattened<T, Space> flat{ranks_.on(), std::move(list)};
     const std::vector<index>& bounds = flat.bounds();
     for (std::size_t i = 0; i < members.size(); ++i) {
       slots_.emplace(

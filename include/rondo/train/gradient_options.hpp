@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "rondo/train/gradient_route.hpp"
+#include "rondo/train/compressed_route.hpp"
 
 namespace rondo {
 namespace train {

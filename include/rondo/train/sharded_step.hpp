@@ -1,13 +1,12 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <utility>
 
 #include "rondo/train/gradient_options.hpp"
+#include "rondo/train/sharded_model.hpp"
 
 namespace rondo::train {
 
@@ -24,7 +23,8 @@ class sharded_step {
   template <communicator Comm>
   sharded_step(const Comm& comm, const detail::integer_list& sizes,
                const gradient_options<T, Space>& options = {}, const label& where = {})
-      : sharded_step{provide(detail::ranks_in<Space>{comm}, sizes, where), options, where} {}
+      : sharded_step{detail::provide_model<T>(detail::ranks_in<Space>{comm}, sizes, where), options,
+                     where} {}
 
   /// Collective: works on your own tensors, which must outlive it, and copies them unless they lie
   /// end to end. Each gradient has its weights' shape. Ranks agree, and throw, as in
@@ -33,11 +33,10 @@ class sharded_step {
     requires std::same_as<detail::group_value<Gradients>, T>
   sharded_step(const Comm& comm, Weights&& weights, Gradients&& gradients,
                const gradient_options<T, Space>& options = {}, const label& where = {})
-      : sharded_step{model{detail::ranks_in<Space>{comm},
-                           detail::list_for_reduction<T, Space>(std::forward<Weights>(weights)),
-                           detail::list_for_reduction<T, Space>(std::forward<Gradients>(gradients))}
-                         .checked(where),
-                     options, where} {}
+      : sharded_step{
+            detail::borrow_model<T>(detail::ranks_in<Space>{comm}, std::forward<Weights>(weights),
+                                    std::forward<Gradients>(gradients), where),
+            options, where} {}
 
   /// All weights and all gradients, end to end. If your own tensors are copied, these are the
   /// copies, which each step overwrites.
@@ -78,63 +77,13 @@ class sharded_step {
   }
 
  private:
-  struct model {
-    detail::ranks_in<Space> ranks;
-    detail::tensor_list<Space> weights{};
-    detail::tensor_list<Space> gradients{};
-    detail::flat_storage<T, Space> storage{};
-
-    model checked(const label& where) && {
-      detail::agree_on_list(ranks.host(), "sharded_step's weights", weights, where);
-      detail::agree_on_list(ranks.host(), "sharded_step's gradients", gradients, where);
-      // All ranks now have the same lists, so all refuse together.
-      if (weights.size() != gradients.size()) {
-        detail::refuse("sharded_step has ", weights.size(), " tensors of weights and ",
-                       gradients.size(), " of gradients");
-      }
-      for (std::size_t i = 0; i < weights.size(); ++i) {
-        if (detail::equal(weights.shape(i), gradients.shape(i))) continue;
-        detail::refuse("entry ", i, " of sharded_step has weights of ",
-                       detail::to_text(weights.shape(i)), " and a gradient of ",
-                       detail::to_text(gradients.shape(i)));
-      }
-      return std::move(*this);
-    }
-  };
-
-  static model provide(const detail::ranks_in<Space>& ranks, const detail::integer_list& sizes,
-                       const label& where) {
-    constexpr detail::index most = detail::max_bytes / 4 / detail::size_of<T>;
-    detail::index total = 0;
-    std::string complaint;
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-      if (sizes[i] >= 0 && sizes[i] <= most - total) {
-        total += sizes[i];
-      } else {
-        complaint = detail::text("entry ", i, "'s size, ", sizes[i], ", is negative or too large");
-      }
-    }
-    rondo::agree(ranks.host(), detail::text("sharded_step of ", total, " elements"), complaint,
-                 where);
-
-    const detail::index gap = detail::ceil_div(total, detail::cache_line) * detail::cache_line;
-    model made{ranks};
-    made.storage = detail::flat_storage<T, Space>{ranks, 2 * gap, where};
-    const auto all = made.storage.view();
-    detail::index next = 0;
-    for (std::size_t i = 0; i < sizes.size(); next += sizes[i++]) {
-      made.weights.add(detail::stretch_of(all, next, sizes[i]));
-      made.gradients.add(detail::stretch_of(all, gap + next, sizes[i]));
-    }
-    return std::move(made).checked(where);
-  }
-
-  sharded_step(model&& given, const gradient_options<T, Space>& options, const label& where)
+  sharded_step(detail::sharded_model<T, Space>&& given, const gradient_options<T, Space>& options,
+               const label& where)
       : ranks_{given.ranks},
         how_{options.combine},
         storage_{std::move(given.storage)},
-        weights_{ranks_, std::move(given.weights), where},
-        gradients_{ranks_, std::move(given.gradients), where},
+        weights_{ranks_.on(), std::move(given.weights)},
+        gradients_{ranks_.on(), std::move(given.gradients)},
         slices_{weights().size(), ranks_.rank(), ranks_.size()},
         residuals_{detail::cleared_tensor<T>(
             ranks_.on(), options.compression.error_feedback() ? weights().size() : 0)},

@@ -7,7 +7,6 @@
 #include <type_traits>
 
 #include "rondo/collective/executor.hpp"
-#include "rondo/collective/shared_buffer.hpp"
 #include "rondo/collective/sides.hpp"
 #include "rondo/core/tensor.hpp"
 
@@ -101,24 +100,5 @@ tensor<T, 1, Space> cleared_tensor(const executor<Space>& on, index count) {
   if constexpr (!Space::host_accessible) detail::clear_all(on, made.view());
   return made;
 }
-
-/// Zeros in the memory that collectives read fastest. Making it is collective.
-template <element T, memory_space Space>
-class flat_storage {
- public:
-  flat_storage() = default;
-  flat_storage(const ranks_in<Space>& comm, index count, const label& where) {
-    if constexpr (Space::host_accessible) {
-      memory_ = shared_buffer<T>{comm, count, where};
-    } else {
-      memory_ = detail::cleared_tensor<T>(comm.on(), count);
-    }
-  }
-
-  dense_view<T, Space> view() { return {memory_.data(), {memory_.size()}}; }
-
- private:
-  std::conditional_t<Space::host_accessible, shared_buffer<T>, tensor<T, 1, Space>> memory_;
-};
 
 }  // namespace rondo::detail
