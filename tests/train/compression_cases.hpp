@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "rondo/train/top_k.hpp"
@@ -49,7 +50,7 @@ struct top_k_reference {
         std::vector<std::size_t> order(to_size(size));
         std::iota(order.begin(), order.end(), first);
         first += order.size();
-        std::ranges::stable_sort(order, std::greater{}, [&](auto i) { return std::abs(owed[i]); });
+        std::ranges::sort(order, {}, [&](auto i) { return std::pair{-std::abs(owed[i]), i}; });
         order.resize(to_size((size + 9) / 10));
         for (const std::size_t i : order) total[i] += std::exchange(owed[i], 0.0F);
       }

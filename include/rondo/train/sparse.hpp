@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rondo/collective/allgather.hpp"
@@ -72,7 +73,9 @@ train::sparse_gradient<T, Space> merge_rows(const executor<Space>& on,
     }
   }
   const auto target = [&](const sparse_term& term) { return indices.all[term.source]; };
-  std::ranges::stable_sort(terms, {}, target);
+  std::ranges::sort(terms, {}, [&](const sparse_term& term) {
+    return std::pair<index, index>{target(term), term.source};
+  });
   std::vector<index> distinct;
   std::vector<index> bounds;
   for (std::size_t k = 0; k < terms.size(); ++k) {
