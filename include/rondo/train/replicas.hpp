@@ -1,0 +1,123 @@
+#pragma once
+
+// Checks that every rank holds the same bits.
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "rondo/collective/agree.hpp"
+#include "rondo/collective/allgather.hpp"
+#include "rondo/train/file_checksum.hpp"
+#include "rondo/train/tensor_bytes.hpp"
+#include "rondo/train/together.hpp"
+
+namespace rondo::detail {
+
+inline std::uint64_t fingerprint(const tensor_bytes& data, std::vector<std::byte>& window) {
+  std::uint64_t crc = mix(data.type().code(), std::span<const index>{data.shape()});
+  for (index done = 0; done < data.size(); done += window_bytes) {
+    window.resize(to_size(std::min(window_bytes, data.size() - done)));
+    data.read(done, window);
+    crc = crc64(window, crc);
+  }
+  return crc;
+}
+
+/// "differs on rank 3 from ranks 0-2": the largest group that agrees counts as right.
+inline std::string odd_ranks_text(const std::vector<std::uint64_t>& prints) {
+  std::map<std::uint64_t, int> votes;
+  for (const std::uint64_t each : prints) ++votes[each];
+  const std::uint64_t usual = std::ranges::max(prints, {}, [&](auto each) { return votes[each]; });
+  std::vector<int> same;
+  std::vector<int> odd;
+  for (int rank = 0; rank < std::ssize(prints); ++rank) {
+    (prints[to_size(rank)] == usual ? same : odd).push_back(rank);
+  }
+  return text("differs on ", ranks_text(odd), " from ", ranks_text(same));
+}
+
+inline void compare_replicas(const host_side& comm,
+                             const std::map<std::string, tensor_bytes>& tensors,
+                             const label& where) {
+  constexpr std::size_t most_lines = 6;
+  std::vector<std::string> names;
+  std::vector<std::uint64_t> own;  // Each is followed by its complement, whose least is its most.
+  std::vector<std::byte> window;
+  for (const auto& [name, data] : tensors) {
+    names.push_back(name);
+    own.push_back(fingerprint(data, window));
+    own.push_back(~own.back());
+  }
+  require_same_list(comm, "the replicas", names, where);
+  std::vector<std::uint64_t> least(own.size());
+  rondo::allreduce(comm, own, least, rondo::min, where);
+
+  std::vector<entry_line> lines;
+  std::size_t differing = 0;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (least[2 * i] == ~least[2 * i + 1] || ++differing > most_lines) continue;
+    std::vector<std::uint64_t> prints(to_size(comm.size()));
+    rondo::allgather(comm, own[2 * i], prints, where);
+    lines.push_back({in_quotes(names[i]), odd_ranks_text(prints)});
+  }
+  if (differing == 0) return;
+  throw mismatch_error{
+      text("the replicas are not identical", label_text(where), lines_text(lines),
+           differing > most_lines ? text("\n  and ", differing - most_lines, " more") : "")};
+}
+
+}  // namespace rondo::detail
+
+namespace rondo::train {
+
+/// Named tensors, on the host or in `Space`, that should be the same on every rank. It borrows
+/// them and the communicator.
+template <memory_space Space = host_space>
+class replicas {
+ public:
+  template <communicator Comm>
+  explicit replicas(const Comm& comm) : comm_{comm}, on_{comm} {}
+
+  /// Local. An impossible view or a name used twice makes `check` throw `argument_error` on all.
+  template <tensor_like Data>
+  void add(std::string_view name, Data&& data) {
+    if (!complaint_.empty()) return;
+    complaint_ = detail::failure_of([&] {
+      const std::string role = detail::in_quotes(name);
+      if (!tensors_.emplace(name, detail::borrow_bytes<false, Data>(comm_, on_, data, role)).second)
+        detail::refuse(role, " was added twice");
+    });
+  }
+
+  /// Collective. Compares 64-bit checksums of each tensor's type, shape and bits, so -0 is not +0.
+  /// If any differ, all throw `mismatch_error` with the tensors and the ranks.
+  void check(const label& where = {}) const {
+    rondo::agree(comm_, "a check of the replicas", complaint_, where);
+    detail::compare_replicas(comm_, tensors_, where);
+  }
+
+ private:
+  host_side comm_;
+  executor<Space> on_;
+  std::map<std::string, detail::tensor_bytes> tensors_;
+  std::string complaint_;
+};
+
+template <communicator Comm>
+replicas(const Comm&) -> replicas<typename Comm::space_type>;
+
+/// The same check, of one tensor.
+template <communicator Comm, tensor_like Data>
+void check_replicas(const Comm& comm, std::string_view name, const Data& data,
+                    const label& where = {}) {
+  replicas<detail::space_for<Comm, const Data&>> one{comm};
+  one.add(name, data);
+  one.check(where);
+}
+
+}  // namespace rondo::train
