@@ -16,7 +16,7 @@ inline values adasum_of(std::span<const values> all) {
   if (all.size() == 1) return all[0];
   const std::size_t half = std::bit_floor(all.size() - 1);
   values a = adasum_of(all.first(half));
-  const values b = adasum_of(all.subspan(half));
+  values b = adasum_of(all.subspan(half));
   const auto dot = [](const values& x, const values& y) {
     return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
   };

@@ -105,31 +105,37 @@ void unused_gradients_are_zeros(const any_communicator<Space>& comm) {
 }
 
 /// Rank r makes r + 1 passes, and pass k has k + 1 samples, but rank 1's last has none.
+inline int samples_in_pass(int rank, int pass) {
+  return pass > rank || (rank == 1 && pass == 1) ? 0 : pass + 1;
+}
+
+inline values over_all_passes(int ranks, bool mean) {
+  values wanted(layer_total);
+  int total = 0;
+  for (int pass = 0; pass < ranks; ++pass) {
+    for (int rank = 0; rank < ranks; ++rank) total += samples_in_pass(rank, pass);
+    const auto weight = [&](int rank) {
+      return mean ? samples_in_pass(rank, pass) : std::min(samples_in_pass(rank, pass), 1);
+    };
+    std::ranges::transform(wanted, weighted_patterns(layer_total, ranks, weight, pass),
+                           wanted.begin(), std::plus{});
+  }
+  for (float& each : wanted) each /= mean ? static_cast<float>(total) : 1;
+  return wanted;
+}
+
 template <rondo::memory_space Space>
 void passes_accumulate(const any_communicator<Space>& comm) {
-  const auto samples_of = [](int rank, int pass) { return rank == 1 && pass == 1 ? 0 : pass + 1; };
   for (const bool mean : {true, false}) {
-    values wanted(layer_total);
-    int total = 0;
-    for (int pass = 0; pass < comm.size(); ++pass) {
-      const auto weight = [&](int rank) {
-        const int samples = pass <= rank ? samples_of(rank, pass) : 0;
-        total += samples;
-        return mean ? samples : std::min(samples, 1);
-      };
-      std::ranges::transform(wanted, weighted_patterns(layer_total, comm.size(), weight, pass),
-                             wanted.begin(), std::plus{});
-    }
-    for (float& each : wanted) each /= mean ? static_cast<float>(total) : 1;
-
+    const values wanted = over_all_passes(comm.size(), mean);
     bucketed<Space> net{comm, mean ? train::combine::mean : train::combine::sum};
     for (int step = 0; step < 2; ++step) {
       for (int pass = 0; pass < comm.rank(); ++pass) {
-        net.buckets.accumulate(samples_of(comm.rank(), pass));
+        net.buckets.accumulate(samples_in_pass(comm.rank(), pass));
         net.backward(pattern(layer_total, comm.rank(), pass));
       }
       const values last = pattern(layer_total, comm.rank(), comm.rank());
-      expect(close(net.step(last, samples_of(comm.rank(), comm.rank())), wanted));
+      expect(close(net.step(last, samples_in_pass(comm.rank(), comm.rank())), wanted));
     }
   }
 }

@@ -68,7 +68,7 @@ void grouped_allgather_takes_uneven_rows(const any_communicator<Space>& comm) {
   };
   const model<Space> own{comm, sizes_of(comm.rank()), arrangement_for(comm.rank() + 1)};
   own.write(pattern(own.size(), comm.rank()));
-  const auto numbers = put(comm, std::vector<int>(to_size(2 * (comm.rank() % 2)), comm.rank()));
+  const auto numbers = put(comm, std::vector<int>(2 * to_size(comm.rank() % 2), comm.rank()));
   const rondo::tensor_view<const int, 2, Space> pairs{numbers.data(), {comm.rank() % 2, 2}};
 
   const auto [lists, matrix] = train::grouped_allgather(comm, std::tie(own.views(), pairs));
@@ -79,7 +79,7 @@ void grouped_allgather_takes_uneven_rows(const any_communicator<Space>& comm) {
     const values all = pattern(sizes[0] + sizes[1], rank);
     wanted[0].insert(wanted[0].end(), all.begin(), all.begin() + sizes[0]);
     wanted[1].insert(wanted[1].end(), all.begin() + sizes[0], all.end());
-    wanted_pairs.insert(wanted_pairs.end(), to_size(2 * (rank % 2)), rank);
+    wanted_pairs.insert(wanted_pairs.end(), 2 * to_size(rank % 2), rank);
     expect(lists[1].counts[to_size(rank)] == sizes[1]);
   }
   for (std::size_t i = 0; i < wanted.size(); ++i) expect(got(comm, lists.at(i).all) == wanted[i]);

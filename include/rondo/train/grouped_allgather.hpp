@@ -33,14 +33,12 @@ class group_gatherer {
   template <train::tensor_group Group>
   auto allocate(Group& tensors) {
     if constexpr (tuple_group<Group>) {
-      return std::apply(
-          [this](auto&... members) {
-            return std::tuple<decltype(this->allocate(members))...>{this->allocate(members)...};
-          },
-          tensors);
+      return std::apply([this](auto&... members) { return this->allocate_each(members...); },
+                        tensors);
     } else if constexpr (range_group<Group>) {
       using member_type = std::remove_reference_t<std::ranges::range_reference_t<Group&>>;
       std::vector<decltype(allocate(std::declval<member_type&>()))> results;
+      results.reserve(to_size(std::ranges::distance(tensors)));
       for (auto&& member : tensors) results.push_back(allocate(member));
       return results;
     } else {
@@ -76,6 +74,12 @@ class group_gatherer {
   }
 
  private:
+  /// Braces keep the order. nvcc cannot have this inside the lambda that calls it.
+  template <train::tensor_group... Members>
+  auto allocate_each(Members&... members) {
+    return std::tuple<decltype(allocate(members))...>{allocate(members)...};
+  }
+
   template <element T, std::size_t Rank>
   void allocate_next(gathered<T, Rank, Space>& result) {
     const std::size_t i = next_++;
