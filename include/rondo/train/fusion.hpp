@@ -26,13 +26,13 @@ namespace detail {
 
 /// On the host a window should stay in the cache, yet give each rank a share worth a message.
 template <memory_space Space>
-index window_bytes(int ranks) {
+index fusion_window_bytes(int ranks) {
   return Space::host_accessible ? 128 * kib * std::clamp(ranks, 2, 128) : 32 * mib;
 }
 
 template <element T, memory_space Space>
 index window_length(const ranks_in<Space>& comm, const tensor_list<Space>& list) {
-  return ceil_div(std::min(list.bytes(), window_bytes<Space>(comm.size())), size_of<T>);
+  return ceil_div(std::min(list.bytes(), fusion_window_bytes<Space>(comm.size())), size_of<T>);
 }
 
 /// Calls `visit(first, count)` for each window. There is one even for nothing, so that ranks still

@@ -53,7 +53,7 @@ class group_gatherer {
     index longest = 0;
     for (const tensor_list<Space>& each : parts_) longest = std::max(longest, each.bytes());
     const index window =
-        std::min(longest, ceil_div(window_bytes<Space>(comm_.size()), comm_.size()));
+        std::min(longest, ceil_div(fusion_window_bytes<Space>(comm_.size()), comm_.size()));
     tensor<std::byte, 1, Space> scratch{window * comm_.size()};
     std::vector<index> sizes(parts_.size());
     std::vector<index> offsets(parts_.size());

@@ -20,7 +20,7 @@ class ranks_in {
 
   template <communicator Comm>
   explicit ranks_in(const Comm& comm) : engine_{&detail::engine_for<Space>(comm)}, host_{comm} {
-    if constexpr (!Space::host_accessible) static_cast<void>(detail::check_space<Space, Comm>());
+    if constexpr (!Space::host_accessible) static_assert(detail::check_space<Space, Comm>());
   }
 
   int rank() const { return host_.rank(); }
