@@ -23,12 +23,44 @@ if not meson.is_cross_build() and not ' '.join(get_option('cpp_args')).contains(
   examples_arguments += meson.get_compiler('cpp').get_supported_arguments('-march=native')
 endif
 
+# The trainers' matrix products: by BLIS where it is installed, which is faster, or else by Eigen.
+blis = meson.get_compiler('cpp').find_library('blis', has_headers: 'blis.h', required: false)
+summary({'matrix products': blis.found() ? 'BLIS' : 'Eigen'}, section: 'Examples')
+trainers_dep = declare_dependency(
+  link_with: static_library(
+    'matrix',
+    'common/matrix.cpp',
+    cpp_args: examples_arguments + (blis.found() ? ['-DEXAMPLES_BLIS'] : []),
+    dependencies: [blis, examples_dep, rondo_dep],
+  ),
+  dependencies: examples_dep,
+)
+
 train_mlp = executable(
   'train_mlp',
   'train_mlp.cpp',
   cpp_args: examples_arguments,
-  dependencies: [examples_dep, rondo_mpi_dep],
+  dependencies: [trainers_dep, rondo_mpi_dep],
 )
+train_cnn = executable(
+  'train_cnn',
+  'train_cnn.cpp',
+  cpp_args: examples_arguments,
+  dependencies: [trainers_dep, rondo_mpi_dep],
+)
+
+cublas = dependency('', required: false)
+if has_nccl
+  cublas = cpp.find_library('cublas', dirs: cuda_folders, required: get_option('nccl'))
+endif
+if cublas.found()
+  train_mlp_gpu = executable(
+    'train_mlp_gpu',
+    use_nvcc.process('train_mlp.cpp', extra_args: ['-O2', '-DEXAMPLES_GPU']),
+    dependencies: [cublas, examples_dep, rondo_mpi_dep, rondo_nccl_dep],
+    link_language: 'cpp',
+  )
+endif
 
 # A fused multiply-add in only some of a loop's paths would tie a cell's bits to its rank.
 solver_arguments = examples_arguments + '-ffp-contract=off'

@@ -1,119 +1,83 @@
-// Data-parallel training of a 784-512-10 classifier on Fashion-MNIST.
+// Data-parallel training of a 784-512-10 classifier on Fashion-MNIST, on processors or GPUs.
 //
 // Every rank holds the whole network and starts from rank 0's weights. In each step it finds the
-// gradient on its own samples, one allreduce averages the gradients, and every rank makes the same
-// update. rondo gives all ranks the same bits, so the copies never drift apart.
+// gradient on its own samples. The gradients are then reduce-scattered, each rank runs Adam on its
+// slice of the weights alone, and an allgather gives every rank the same new weights.
 #include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <cstdint>
-#include <iostream>
-#include <iterator>
-#include <span>
 #include <string>
-#include <vector>
 
 #include <rondo/mpi.hpp>
+#include <rondo/train.hpp>
 
 #include "common/adam.hpp"
-#include "common/batch.hpp"
-#include "common/metrics.hpp"
 #include "common/mlp.hpp"
-#include "common/mnist.hpp"
+#include "common/mlp_flags.hpp"
 #include "common/program.hpp"
-#include "common/progress_bar.hpp"
-#include "common/shard.hpp"
-#include "common/together.hpp"
-#include "common/training_flags.hpp"
+#include "common/training_run.hpp"
+#if defined(EXAMPLES_GPU)
+#include "common/cublas.hpp"
+#endif
 
 namespace {
 
 using namespace examples;
 
-/// One rank's copy of the model, and room to work on `capacity` samples.
-struct replica {
-  replica(const training_flags& flags, std::int64_t pixels, std::int64_t capacity)
-      : network(pixels, flags.hidden, flags.classes, capacity),
-        parameters(network.parameter_count()),
-        optimizer(network.parameter_count()),
-        samples(pixels, capacity) {}
-
-  mlp<float> network;
-  std::vector<float> parameters;
-  adam<float> optimizer;
-  batch<float> samples;
-};
-
-/// Trains on every image once, and returns their mean loss.
-double train_epoch(rondo::communicator auto& comm, replica& model, std::span<float> gradient,
-                   const image_set& images, const training_flags& flags, int epoch) {
-  shard mine(images.size(), flags.batch, comm.rank(), comm.size());
-  mine.shuffle(flags.seed, epoch);
-  progress_bar bar("epoch " + std::to_string(epoch), mine.steps(), flags.progress);
-
-  double loss = 0;
-  for (std::int64_t step = 0; step < mine.steps(); ++step) {
-    model.samples.load(images, mine.samples(step));
-    loss += model.network.backpropagate(model.parameters, model.samples,
-                                        static_cast<float>(mine.weight(step)), gradient);
-    rondo::allreduce(comm, gradient, rondo::mean);
-    model.optimizer.step(model.parameters, gradient, flags.learning_rate / epoch);
-    bar.show(step + 1);
-  }
-  return rondo::allreduce(comm, loss, rondo::sum) / static_cast<double>(images.size());
-}
-
-double accuracy(rondo::communicator auto& comm, replica& model, const image_set& images) {
-  const shard mine(images.size(), model.samples.capacity(), comm.rank(), comm.size());
-  std::int64_t correct = 0;
-  for (std::int64_t step = 0; step < mine.steps(); ++step) {
-    model.samples.load(images, mine.samples(step));
-    correct += model.network.count_correct(model.parameters, model.samples);
-  }
-  return static_cast<double>(rondo::allreduce(comm, correct, rondo::sum)) /
-         static_cast<double>(images.size());
-}
-
-void train(rondo::communicator auto& comm, const training_flags& flags) {
-  const mnist_data data = together(comm, [&] { return read_mnist(flags.data, flags.classes); });
-  require_same(comm, "data", fingerprint(data));
-  replica model = together(comm, [&] {
-    return replica(flags, data.train.pixels_per_image(),
-                   std::min<std::int64_t>(flags.batch, data.train.size()));
+template <rondo::communicator Comm>
+void train(const Comm& comm, const mlp_flags& flags) {
+  using space = typename Comm::space_type;
+  const rondo::host_side host{comm};
+  const auto on = together(host, [&] { return workshop<space>(comm); });
+  const training_data data = read_training_data(host, flags.data, flags.classes);
+  const std::int64_t pixels = data.shape().size();
+  auto network = together(host, [&] {
+    return mlp<float, space>(on, pixels, flags.hidden, flags.classes, batch_capacity(flags, data));
   });
-  metrics_file log = together(comm, [&] { return metrics_file(flags.metrics); });
+  const parameter_list& parameters = network.parameters();
 
-  if (comm.rank() == 0) {
-    std::cout << describe(data) << "; network " << data.train.pixels_per_image() << '-'
-              << flags.hidden << '-' << flags.classes << "; batch " << comm.size() << " x "
-              << flags.batch << '\n'
-              << std::flush;
-    model.network.initialize(model.parameters, flags.seed);
-  }
-  rondo::broadcast(comm, model.parameters, 0);
+  // The model lives in the step's own buffers, where the ranks of a node can read it in place.
+  rondo::train::sharded_step<float, space> model(comm, parameters.sizes(), flags.exchange<space>());
+  float* const weights = model.weights().data();
+  auto optimizer = together(host, [&] { return adam<float, space>(on, model.slice_size()); });
 
-  // The ranks of a node read one another's gradients where they lie, without a copy.
-  auto gradient = rondo::shared_buffer<float>(comm, std::ssize(model.parameters));
+  if (comm.rank() == 0) on.copy(parameters.first_values<float>(flags.seed), model.weights());
+  rondo::broadcast(comm, model.weights(), 0);
 
-  for (int epoch = 1; epoch <= flags.epochs; ++epoch) {
-    const auto start = std::chrono::steady_clock::now();
-    const double loss = train_epoch(comm, model, gradient, data.train, flags, epoch);
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    if (!std::isfinite(loss)) throw shared_error("training diverged; lower --learning-rate");
+  training_run<space> run(comm, on, flags, data);
+  run.state.add_parameters(parameters, weights);
+  run.state.add_replicated("adam.beta_powers", optimizer.beta_powers);
+  auto& saved = run.state.saved;
+  saved.add_slice("adam.mean", optimizer.mean, model.slice_offset(), parameters.values());
+  saved.add_slice("adam.mean_square", optimizer.mean_square, model.slice_offset(),
+                  parameters.values());
+  saved.add_private("top-k residuals", model.residuals(), rondo::train::on_other_ranks::keep);
 
-    const double seconds = rondo::allreduce(comm, elapsed.count(), rondo::max);
-    const epoch_metrics metrics{epoch, loss, accuracy(comm, model, data.test),
-                                static_cast<double>(data.train.size()) / seconds};
-    if (comm.rank() == 0) std::cout << metrics << '\n' << std::flush;
-    together(comm, [&] { log.write(metrics); });
-  }
+  const auto take_step = [&](const training_step<space>& step) {
+    score own;
+    step.computing.time([&] {
+      const float weight = 1 / static_cast<float>(std::max<std::int64_t>(step.count.own, 1));
+      own = network.backpropagate(weights, step.samples, weight, model.gradients().data());
+    });
+    const double rate = flags.learning_rate / static_cast<double>(step.epoch);
+    model.step(step.count, [&](auto own_weights, auto own_gradient) {
+      step.computing.time([&] { optimizer.step(own_weights.data(), own_gradient.data(), rate); });
+    });
+    return own;
+  };
+  const auto evaluate = [&](const batch<float, space>& samples) {
+    return network.evaluate(weights, samples);
+  };
+  run.train(std::to_string(pixels) + '-' + std::to_string(flags.hidden) + '-' +
+                std::to_string(flags.classes),
+            take_step, evaluate);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
+  switch_to_gpu_build(argc, argv);
   return run_program("train_mlp", argc, argv, [&](rondo::mpi::communicator& comm) {
-    const char* const summary = "Trains a classifier with one hidden layer, data-parallel.";
-    train(comm, parse_training_flags(comm, summary, argc, argv));
+    const mlp_flags flags = parse_mlp_flags(comm, argc, argv);
+    on_device(comm, flags.device, [&](const auto& ranks) { train(ranks, flags); });
   });
 }

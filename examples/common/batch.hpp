@@ -1,45 +1,77 @@
 // Images in the form that a network reads.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <span>
-#include <vector>
+#include <variant>
 
 #include "image_set.hpp"
 #include "matrix.hpp"
+#include "workshop.hpp"
 
 namespace examples {
 
-/// Up to `capacity` images, one a column, with their labels. Pixels are scaled to [-1, 3), which
-/// gives images on a dark ground a mean near 0 and a variance near 1, and so trains faster.
-template <std::floating_point T>
+/// Up to `capacity` images, one a row, with their labels.
+template <std::floating_point T, rondo::memory_space Space = rondo::host_space>
 class batch {
  public:
-  batch(Eigen::Index pixels, Eigen::Index capacity) : inputs_(pixels, capacity) {
-    labels_.reserve(static_cast<std::size_t>(capacity));
+  batch(const workshop<Space>& on, const image_shape& shape, std::int64_t capacity)
+      : on_(&on), inputs_(capacity, shape.size()), labels_(capacity) {
+    if constexpr (!Space::host_accessible) {
+      staged_inputs_ = rondo::tensor<T, 2>(capacity, shape.size());
+      staged_labels_ = rondo::tensor<std::uint8_t, 1>(capacity);
+    }
   }
 
   /// Replaces the contents with the `chosen` images, without allocating.
   void load(const image_set& images, std::span<const std::int64_t> chosen) {
-    labels_.clear();
-    for (const std::int64_t index : chosen) {
-      const auto image = Eigen::VectorX<std::uint8_t>::Map(images.image(index), inputs_.rows());
-      inputs_.col(size()) = image.template cast<T>().array() / 64 - 1;
-      labels_.push_back(images.labels[static_cast<std::size_t>(index)]);
+    size_ = std::ssize(chosen);
+    if constexpr (Space::host_accessible) {
+      gather(images, chosen, inputs_.data(), labels_.data());
+    } else {
+      gather(images, chosen, staged_inputs_.data(), staged_labels_.data());
+      upload(staged_inputs_.data(), inputs_.data(), inputs().size());
+      upload(staged_labels_.data(), labels_.data(), size_);
     }
   }
 
-  Eigen::Index size() const { return std::ssize(labels_); }
-  Eigen::Index capacity() const { return inputs_.cols(); }
-  auto inputs() const { return inputs_.leftCols(size()); }
-  std::span<const std::uint8_t> labels() const { return labels_; }
+  std::int64_t size() const { return size_; }
+  std::int64_t capacity() const { return labels_.size(); }
+  matrix<const T> inputs() const { return {inputs_.data(), size_, inputs_.extent(1)}; }
+  const std::uint8_t* labels() const { return labels_.data(); }
 
  private:
-  matrix<T> inputs_;
-  std::vector<std::uint8_t> labels_;
+  static void gather(const image_set& images, std::span<const std::int64_t> chosen, T* inputs,
+                     std::uint8_t* labels) {
+    const std::int64_t length = images.shape.size();
+    const auto scaled = [scale = T{images.scale}, shift = T{images.shift}](auto pixel) {
+      return static_cast<T>(pixel) * scale + shift;
+    };
+    for (const std::int64_t index : chosen) {
+      const auto copy_image = [&](const auto& pixels) {
+        const auto* const image = pixels.data() + index * length;
+        inputs = std::transform(image, image + length, inputs, scaled);
+      };
+      std::visit(copy_image, images.pixels);
+      *labels++ = images.labels[static_cast<std::size_t>(index)];
+    }
+  }
+
+  template <rondo::element U>
+  void upload(const U* from, U* to, std::int64_t count) const {
+    on_->copy(rondo::view(from, {count}), run_of<Space>(to, count));
+  }
+
+  const workshop<Space>* on_;
+  rondo::tensor<T, 2, Space> inputs_;
+  rondo::tensor<std::uint8_t, 1, Space> labels_;
+  rondo::tensor<T, 2> staged_inputs_;
+  rondo::tensor<std::uint8_t, 1> staged_labels_;
+  std::int64_t size_ = 0;
 };
 
 }  // namespace examples

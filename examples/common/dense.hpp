@@ -1,63 +1,64 @@
 // A fully connected layer.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <concepts>
-#include <random>
-#include <span>
+#include <cstdint>
+#include <string>
 
 #include "matrix.hpp"
+#include "parameters.hpp"
+#include "workshop.hpp"
 
 namespace examples {
+namespace detail {
 
-/// y = W x + b. The layer owns nothing: W and then b lie at `offset` in the network's one vector of
-/// parameters, and their derivatives at the same place in its one gradient.
 template <std::floating_point T>
-struct dense {
-  Eigen::Index inputs;
-  Eigen::Index outputs;
-  Eigen::Index offset;
+struct add_bias {
+  matrix<T> y;
+  const T* bias;
 
-  /// The offset of the next layer.
-  Eigen::Index end() const { return offset + outputs * (inputs + 1); }
-
-  /// Draws W uniformly within Glorot and Bengio's bound, and zeroes b.
-  void initialize(std::span<T> parameters, std::uniform_random_bit_generator auto& random) const {
-    const T bound = std::sqrt(6 / static_cast<T>(inputs + outputs));
-    std::uniform_real_distribution<T> draw(-bound, bound);
-    std::generate_n(weights(parameters).data(), outputs * inputs, [&] { return draw(random); });
-    bias(parameters).setZero();
+  RONDO_HOST_DEVICE void operator()(std::int64_t row, std::int64_t column) const {
+    y[row][column] += bias[column];
   }
+};
 
-  void forward(std::span<const T> parameters, const const_matrix_ref<T>& x, matrix_ref<T> y) const {
-    y.colwise() = bias(parameters);
-    y.noalias() += weights(parameters) * x;
+}  // namespace detail
+
+/// y = x W + b, for up to `capacity` rows. W starts within Glorot and Bengio's bound, and b at 0.
+template <std::floating_point T, rondo::memory_space Space = rondo::host_space>
+class dense {
+ public:
+  dense(const workshop<Space>& on, parameter_list& list, const std::string& name,
+        std::int64_t inputs, std::int64_t outputs, std::int64_t capacity)
+      : weights(list.add(name + ".weights", inputs, outputs, 0,
+                         std::sqrt(6 / static_cast<double>(inputs + outputs)))),
+        bias(list.add(name + ".bias", 1, outputs, 0)),
+        on_(&on),
+        ones_(on.filled(capacity, T{1})) {}
+
+  void forward(const T* parameters, matrix<const T> x, matrix<T> y) const {
+    on_->multiply(x, weights.in(parameters), y);
+    on_->for_each_cell(y, detail::add_bias<T>{y, bias.in(parameters).data});
   }
 
   /// Writes this layer's part of `gradient`, given the derivative `dy` of the loss by y.
-  void differentiate(const const_matrix_ref<T>& x, const const_matrix_ref<T>& dy,
-                     std::span<T> gradient) const {
-    weights(gradient).noalias() = dy * x.transpose();
-    bias(gradient) = dy.rowwise().sum();
+  void differentiate(matrix<const T> x, matrix<const T> dy, T* gradient) const {
+    on_->multiply(transposed(x), dy, weights.in(gradient));
+    on_->multiply(matrix<const T>{ones_.data(), 1, dy.rows}, dy, bias.in(gradient));
   }
 
   /// Turns the derivative of the loss by y into that by x.
-  void backward(std::span<const T> parameters, const const_matrix_ref<T>& dy,
-                matrix_ref<T> dx) const {
-    dx.noalias() = weights(parameters).transpose() * dy;
+  void backward(const T* parameters, matrix<const T> dy, matrix<T> dx) const {
+    on_->multiply(dy, transposed(weights.in(parameters)), dx);
   }
+
+  parameter weights;
+  parameter bias;
 
  private:
-  template <std::floating_point U>
-  auto weights(std::span<U> all) const {
-    return matrix<T>::Map(all.data() + offset, outputs, inputs);
-  }
-
-  template <std::floating_point U>
-  auto bias(std::span<U> all) const {
-    return Eigen::VectorX<T>::Map(all.data() + offset + outputs * inputs, outputs);
-  }
+  const workshop<Space>* on_;
+  rondo::tensor<T, 1, Space> ones_;
 };
 
 }  // namespace examples

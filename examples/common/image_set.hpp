@@ -1,23 +1,58 @@
-// Labelled grey images in memory.
+// Labelled images in memory.
 #pragma once
 
 #include <cstdint>
 #include <iterator>
+#include <string>
+#include <variant>
 #include <vector>
 
 namespace examples {
 
-struct image_set {
+/// An image lies row after row, with the channels of a point together.
+struct image_shape {
   std::int64_t height = 0;
   std::int64_t width = 0;
-  std::vector<std::uint8_t> pixels;  ///< Image after image, each row after row.
-  std::vector<std::uint8_t> labels;
+  std::int64_t channels = 1;
 
-  std::int64_t size() const { return std::ssize(labels); }
-  std::int64_t pixels_per_image() const { return height * width; }
-  const std::uint8_t* image(std::int64_t index) const {
-    return pixels.data() + index * pixels_per_image();
+  std::int64_t points() const { return height * width; }
+  std::int64_t size() const { return points() * channels; }
+  bool operator==(const image_shape&) const = default;
+
+  std::string text() const {
+    std::string sides = std::to_string(height) + 'x' + std::to_string(width);
+    return channels == 1 ? sides : sides + 'x' + std::to_string(channels);
   }
 };
+
+struct image_set {
+  image_shape shape;
+  std::variant<std::vector<std::uint8_t>, std::vector<float>> pixels;  ///< Image after image.
+  std::vector<std::uint8_t> labels;
+
+  /// A network reads `pixel * scale + shift`. These take bytes to [-1, 3), which gives images on a
+  /// dark ground a mean near 0 and a variance near 1, and so trains faster.
+  float scale = 1.0F / 64;
+  float shift = -1;
+
+  std::int64_t size() const { return std::ssize(labels); }
+};
+
+struct data_set {
+  image_set train;
+  image_set test;
+};
+
+/// What is wrong with a label that is not below `classes`.
+inline std::string label_complaint(const std::string& label, int classes) {
+  return "has the label " + label + ", but the classes are 0 to " + std::to_string(classes - 1) +
+         " (see --classes)";
+}
+
+inline std::string size_complaint(const std::string& folder, const image_shape& train,
+                                  const image_shape& test) {
+  return folder + ": the training images are " + train.text() + ", but the test images are " +
+         test.text();
+}
 
 }  // namespace examples

@@ -1,32 +1,60 @@
-// Eigen, set up for the examples. Include this rather than Eigen's own headers, so that every
-// translation unit has the same settings.
+// Dense matrices that someone else owns, on the host or on a GPU, and what a product of two is.
 #pragma once
 
 #include <concepts>
+#include <cstdint>
+#include <type_traits>
 
-// A product's packing buffers go on the stack up to this size. Under Eigen's own limit, 128 KiB,
-// every training step would allocate.
-#define EIGEN_STACK_ALLOCATION_LIMIT (2 << 20)
-
-// GCC 12 warns about its own AVX-512 intrinsics once they are inlined, system headers or not.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <Eigen/Core>
-#pragma GCC diagnostic pop
+#include <rondo/core/host_device.hpp>
+#include <rondo/core/tensor.hpp>
 
 namespace examples {
 
-/// Column-major. A batch has one sample a column, so that its leading samples are contiguous.
+/// Row-major. A batch has one sample a row, so that its leading samples are contiguous. Unlike a
+/// `rondo::tensor_view`, a kernel can index it.
 template <std::floating_point T>
-using matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+struct matrix {
+  T* data;
+  std::int64_t rows;
+  std::int64_t columns;
+
+  RONDO_HOST_DEVICE std::int64_t size() const { return rows * columns; }
+  RONDO_HOST_DEVICE T* operator[](std::int64_t row) const { return data + row * columns; }
+
+  /// The same elements, in rows of another length.
+  matrix with_columns(std::int64_t length) const { return {data, size() / length, length}; }
+
+  template <std::same_as<const T> Constant>
+  operator matrix<Constant>() const {
+    return {data, rows, columns};
+  }
+};
+
+/// The first `rows` of a tensor.
+template <std::floating_point T, rondo::memory_space Space>
+matrix<T> top(rondo::tensor<T, 2, Space>& all, std::int64_t rows) {
+  return {all.data(), rows, all.extent(1)};
+}
+
+/// A matrix, as it enters a product.
+template <std::floating_point T>
+struct factor {
+  matrix<const T> stored;
+  bool transposed;
+
+  factor(matrix<const T> plain, bool transpose = false) : stored(plain), transposed(transpose) {}
+  factor(matrix<T> plain, bool transpose = false) : stored(plain), transposed(transpose) {}
+
+  std::int64_t columns() const { return transposed ? stored.rows : stored.columns; }
+};
 
 template <std::floating_point T>
-using matrix_ref = Eigen::Ref<matrix<T>>;
+auto transposed(matrix<T> plain) {
+  return factor<std::remove_const_t<T>>(plain, true);
+}
 
+/// result = left * right, for float and double. It is compiled apart, in matrix.cpp.
 template <std::floating_point T>
-using const_matrix_ref = Eigen::Ref<const matrix<T>>;
+void multiply_on_host(const factor<T>& left, const factor<T>& right, const matrix<T>& result);
 
 }  // namespace examples

@@ -2,81 +2,71 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
-#include <random>
-#include <span>
 
 #include "batch.hpp"
 #include "cross_entropy.hpp"
 #include "dense.hpp"
 #include "matrix.hpp"
+#include "parameters.hpp"
+#include "relu.hpp"
+#include "workshop.hpp"
 
 namespace examples {
 
-/// Holds the activations of up to `capacity` samples. The caller holds the parameters and the
-/// gradient, each one flat vector, so that one collective moves them whole.
-template <std::floating_point T>
+/// Holds the activations of up to `capacity` samples. The caller holds the parameters.
+template <std::floating_point T, rondo::memory_space Space = rondo::host_space>
 class mlp {
  public:
-  mlp(Eigen::Index inputs, Eigen::Index hidden, Eigen::Index classes, Eigen::Index capacity)
-      : first_{inputs, hidden, 0},
-        second_{hidden, classes, first_.end()},
-        hidden_(hidden, capacity),
-        hidden_derivative_(hidden, capacity),
-        logits_(classes, capacity) {}
+  mlp(const workshop<Space>& on, std::int64_t inputs, std::int64_t hidden, std::int64_t classes,
+      std::int64_t capacity)
+      : on_(&on),
+        first_(on, list_, "hidden", inputs, hidden, capacity),
+        second_(on, list_, "output", hidden, classes, capacity),
+        loss_(on, capacity),
+        hidden_(capacity, hidden),
+        hidden_derivative_(capacity, hidden),
+        logits_(capacity, classes) {}
 
-  std::size_t parameter_count() const { return static_cast<std::size_t>(second_.end()); }
+  const parameter_list& parameters() const { return list_; }
 
-  void initialize(std::span<T> parameters, int seed) const {
-    std::seed_seq seeds{seed};
-    std::mt19937_64 random(seeds);
-    first_.initialize(parameters, random);
-    second_.initialize(parameters, random);
-  }
-
-  /// Returns the loss summed over `samples`, and writes the gradient of `weight` times that sum.
-  /// An empty batch gives zeros.
-  double backpropagate(std::span<const T> parameters, const batch<T>& samples, T weight,
-                       std::span<T> gradient) {
-    forward(parameters, samples);
-    const auto hidden = hidden_.leftCols(samples.size());
-    auto d_hidden = hidden_derivative_.leftCols(samples.size());
-    auto d_logits = logits_.leftCols(samples.size());
-
-    const double loss = softmax_cross_entropy<T>(d_logits, samples.labels(), weight);
+  /// Writes the gradient of `weight` times the loss summed over `samples`. None give zeros.
+  score backpropagate(const T* parameters, const batch<T, Space>& samples, T weight, T* gradient) {
+    const matrix<T> d_logits = forward(parameters, samples, weight);
+    const matrix<T> hidden = top(hidden_, samples.size());
+    const matrix<T> d_hidden = top(hidden_derivative_, samples.size());
     second_.differentiate(hidden, d_logits, gradient);
     second_.backward(parameters, d_logits, d_hidden);
-    d_hidden = (hidden.array() > 0).select(d_hidden, T{0});
+    relu_backward(*on_, hidden, d_hidden);
     first_.differentiate(samples.inputs(), d_hidden, gradient);
-    return loss;
+    return loss_.total();
   }
 
-  /// How many of `samples` have their label as the likeliest class.
-  std::int64_t count_correct(std::span<const T> parameters, const batch<T>& samples) {
-    forward(parameters, samples);
-    std::int64_t correct = 0;
-    for (Eigen::Index column = 0; const std::uint8_t label : samples.labels()) {
-      Eigen::Index likeliest = 0;
-      logits_.col(column++).maxCoeff(&likeliest);
-      if (likeliest == label) ++correct;
-    }
-    return correct;
+  score evaluate(const T* parameters, const batch<T, Space>& samples) {
+    forward(parameters, samples, 0);
+    return loss_.total();
   }
 
  private:
-  void forward(std::span<const T> parameters, const batch<T>& samples) {
-    auto hidden = hidden_.leftCols(samples.size());
+  /// Returns the derivative of the weighted loss by the logits.
+  matrix<T> forward(const T* parameters, const batch<T, Space>& samples, T weight) {
+    const matrix<T> hidden = top(hidden_, samples.size());
+    const matrix<T> logits = top(logits_, samples.size());
     first_.forward(parameters, samples.inputs(), hidden);
-    hidden = hidden.cwiseMax(T{0});
-    second_.forward(parameters, hidden, logits_.leftCols(samples.size()));
+    relu(*on_, hidden);
+    second_.forward(parameters, hidden, logits);
+    loss_.differentiate(logits, samples.labels(), weight);
+    return logits;
   }
 
-  dense<T> first_;
-  dense<T> second_;
-  matrix<T> hidden_;
-  matrix<T> hidden_derivative_;
-  matrix<T> logits_;
+  const workshop<Space>* on_;
+  parameter_list list_;
+  dense<T, Space> first_;
+  dense<T, Space> second_;
+  cross_entropy<T, Space> loss_;
+  rondo::tensor<T, 2, Space> hidden_;
+  rondo::tensor<T, 2, Space> hidden_derivative_;
+  rondo::tensor<T, 2, Space> logits_;
 };
 
 }  // namespace examples

@@ -7,8 +7,6 @@
 #include <string>
 #include <utility>
 
-#include <zlib.h>
-
 #include "idx.hpp"
 #include "image_set.hpp"
 
@@ -16,11 +14,6 @@ namespace examples {
 
 /// Where Debian's dataset-fashion-mnist puts its files.
 inline constexpr const char* fashion_mnist_folder = "/usr/share/datasets/fashion-mnist";
-
-struct mnist_data {
-  image_set train;
-  image_set test;
-};
 
 namespace detail {
 
@@ -33,10 +26,6 @@ inline std::filesystem::path find_idx(const std::filesystem::path& folder, const
     if (std::filesystem::is_regular_file(folder / name)) return folder / name;
   }
   throw std::runtime_error((folder / dashed).string() + ": no such file, with or without .gz");
-}
-
-inline std::string image_size(const image_set& images) {
-  return std::to_string(images.height) + 'x' + std::to_string(images.width);
 }
 
 inline image_set read_image_set(const std::filesystem::path& folder, const std::string& part,
@@ -53,47 +42,31 @@ inline image_set read_image_set(const std::filesystem::path& folder, const std::
                              std::to_string(labels.extents[0]) + " labels");
   }
   if (const int largest = std::ranges::max(labels.values); largest >= classes) {
-    throw std::runtime_error(labels_path + ": has the label " + std::to_string(largest) +
-                             ", but the classes are 0 to " + std::to_string(classes - 1) +
-                             " (see --classes)");
+    throw std::runtime_error(labels_path + ": " +
+                             label_complaint(std::to_string(largest), classes));
   }
-  return {images.extents[1], images.extents[2], std::move(images.values), std::move(labels.values)};
+  return {
+      {images.extents[1], images.extents[2]}, std::move(images.values), std::move(labels.values)};
 }
 
 }  // namespace detail
 
 /// Reads any number of images of any one size, with labels below `classes`. Throws a
 /// `std::runtime_error` that names the file and the fault.
-inline mnist_data read_mnist(const std::filesystem::path& folder, int classes) {
+inline data_set read_mnist(const std::filesystem::path& folder, int classes) {
   if (!std::filesystem::is_directory(folder)) {
-    const char* const advice = folder == fashion_mnist_folder
-                                   ? "; install Debian's dataset-fashion-mnist, or give --data"
-                                   : "; --data takes the folder that holds the four IDX files";
+    const char* const advice =
+        folder == fashion_mnist_folder
+            ? "; install Debian's dataset-fashion-mnist, or give --data"
+            : "; --data takes a folder of four IDX files, or of train/ and test/";
     throw std::runtime_error(folder.string() + ": no such folder" + advice);
   }
-  mnist_data data{detail::read_image_set(folder, "train", classes),
-                  detail::read_image_set(folder, "t10k", classes)};
-  if (data.train.height != data.test.height || data.train.width != data.test.width) {
-    throw std::runtime_error(folder.string() + ": the training images are " +
-                             detail::image_size(data.train) + ", but the test images are " +
-                             detail::image_size(data.test));
+  data_set data{detail::read_image_set(folder, "train", classes),
+                detail::read_image_set(folder, "t10k", classes)};
+  if (data.train.shape != data.test.shape) {
+    throw std::runtime_error(size_complaint(folder, data.train.shape, data.test.shape));
   }
   return data;
-}
-
-inline std::string describe(const mnist_data& data) {
-  return std::to_string(data.train.size()) + " training and " + std::to_string(data.test.size()) +
-         " test images of " + detail::image_size(data.train);
-}
-
-/// A description that also tells apart data sets of the same shape.
-inline std::string fingerprint(const mnist_data& data) {
-  uLong checksum = 0;
-  for (const image_set* images : {&data.train, &data.test}) {
-    checksum = crc32_z(checksum, images->pixels.data(), images->pixels.size());
-    checksum = crc32_z(checksum, images->labels.data(), images->labels.size());
-  }
-  return describe(data) + ", checksum " + std::to_string(checksum);
 }
 
 }  // namespace examples

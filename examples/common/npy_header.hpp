@@ -169,9 +169,11 @@ inline std::int64_t npy_length_width(const raw_file& file) {
   return major == 1 ? 2 : 4;
 }
 
-inline void check_npy_size(const raw_file& file, const npy_header& header) {
+inline void check_npy_size(const raw_file& file, const npy_header& header, bool may_be_empty) {
   const std::string shape = "shape " + shape_text(header.shape);
-  if (std::ranges::count(header.shape, 0) > 0) file.fail("its " + shape + " has no cells");
+  if (!may_be_empty && std::ranges::count(header.shape, 0) > 0) {
+    file.fail("its " + shape + " has no cells");
+  }
   std::int64_t needed = header.type.size;
   for (const std::int64_t extent : header.shape) {
     if (__builtin_mul_overflow(needed, extent, &needed)) {
@@ -187,8 +189,8 @@ inline void check_npy_size(const raw_file& file, const npy_header& header) {
 }  // namespace detail
 
 /// Reads versions 1 to 3. Throws as `raw_file` does, unless the rest of the file is exactly the
-/// array of real numbers that the header describes, and has at least one.
-inline npy_header read_npy_header(const raw_file& file) {
+/// array of real numbers that the header describes, and has at least one or `may_be_empty`.
+inline npy_header read_npy_header(const raw_file& file, bool may_be_empty = false) {
   constexpr std::int64_t longest = 1 << 20;
   const std::int64_t width = detail::npy_length_width(file);
   const std::string digits = detail::read_text(file, 8, width);
@@ -207,7 +209,7 @@ inline npy_header read_npy_header(const raw_file& file) {
   const std::string text = detail::read_text(file, 8 + width, length);
   npy_header header = detail::npy_dictionary_parser(file, text).parse();
   header.data_offset = data_offset;
-  detail::check_npy_size(file, header);
+  detail::check_npy_size(file, header, may_be_empty);
   return header;
 }
 

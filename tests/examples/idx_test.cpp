@@ -73,15 +73,22 @@ TEST_CASE("A damaged IDX file is refused with the reason", "[idx]") {
 TEST_CASE("A data set is found under each usual spelling of its names", "[idx]") {
   const scratch_folder folder;
   write_data_set(folder.path(), 7, 3);
-  const mnist_data plain = read_mnist(folder.path(), 10);
-  CHECK(describe(plain) == "7 training and 3 test images of 4x5");
-  for (std::int64_t i = 0; i < plain.train.size(); ++i) {
-    CHECK(plain.train.image(i)[plain.train.labels[static_cast<std::size_t>(i)]] == 255);
+  const auto pixels_of = [](const image_set& images) {
+    return std::get<std::vector<std::uint8_t>>(images.pixels);
+  };
+  const data_set plain = read_mnist(folder.path(), 10);
+  CHECK(plain.train.size() == 7);
+  CHECK(plain.test.size() == 3);
+  CHECK(plain.train.shape.text() == "4x5");
+  for (std::size_t i = 0; i < plain.train.labels.size(); ++i) {
+    CHECK(pixels_of(plain.train).at(20 * i + plain.train.labels[i]) == 255);
   }
 
   const fs::path images = folder / "train-images-idx3-ubyte";
   write_file(folder / "train-images-idx3-ubyte.gz", gzipped(read_file(images)));
   fs::remove(images);
   fs::rename(folder / "t10k-labels-idx1-ubyte", folder / "t10k-labels.idx1-ubyte");
-  CHECK(fingerprint(read_mnist(folder.path(), 10)) == fingerprint(plain));
+  const data_set renamed = read_mnist(folder.path(), 10);
+  CHECK(pixels_of(renamed.train) == pixels_of(plain.train));
+  CHECK(renamed.test.labels == plain.test.labels);
 }

@@ -6,6 +6,7 @@ endif
 
 examples_test = executable(
   'examples_test',
+  'cnn_test.cpp',
   'idx_test.cpp',
   'train_mlp_test.cpp',
   'training_test.cpp',
@@ -13,8 +14,8 @@ examples_test = executable(
     '-DLAUNCH_PATH="@0@"'.format(launch.full_path()),
     '-DTRAIN_MLP_PATH="@0@"'.format(train_mlp.full_path()),
   ],
-  dependencies: [catch_dep, catch_main_dep, examples_dep, rondo_dep],
-  # The data is tiny, and optimizing Eigen and JSON would take far longer than running them.
+  dependencies: [catch_dep, catch_main_dep, trainers_dep, rondo_dep],
+  # The data is tiny, and optimizing the layers and JSON would take far longer than running them.
   override_options: ['optimization=0'],
 )
 
@@ -32,7 +33,7 @@ foreach name : ['python3', '/usr/bin/python3']
   endif
 endforeach
 if is_disabler(numpy_python) and get_option('tests').enabled()
-  error('The tests of the solvers need a python3 with NumPy: install python3-numpy.')
+  error('The tests of the examples need a python3 with NumPy: install python3-numpy.')
 endif
 solver_tests = {
   'heat': [heat, 'heat_test.py', 'Heat'],
@@ -40,6 +41,10 @@ solver_tests = {
   'heat_refusals': [heat, 'heat_checkpoint_test.py', 'Refusals'],
   'heat_interruptions': [heat, 'heat_checkpoint_test.py', 'Interruptions'],
   'poisson': [poisson, 'poisson_test.py', 'Poisson'],
+  'train_cnn': [train_cnn, 'train_cnn_test.py', 'Training'],
+  'train_mlp_options': [train_mlp, 'train_mlp_test.py', 'Options'],
+  'train_mlp_partitions': [train_mlp, 'train_mlp_test.py', 'Partitions'],
+  'train_mlp_checkpoints': [train_mlp, 'train_mlp_test.py', 'Checkpoints'],
 }
 foreach name, parts : solver_tests
   solver = parts[0]
@@ -71,6 +76,49 @@ test(
   timeout: 240,
   is_parallel: false,
 )
+test(
+  'train_cnn_fashion_mnist',
+  numpy_python,
+  args: ['-B', files('train_cnn_test.py'), 'FashionMnist'],
+  env: {'LAUNCH_PATH': launch.full_path(), 'SOLVER_PATH': train_cnn.full_path()},
+  depends: train_cnn,
+  suite: 'slow',
+  timeout: 660,
+  is_parallel: false,
+)
+
+# One test of --device gpu, on the stand-in and on real GPUs: the program to start, what it needs
+# beside it, and the suite.
+gpu_trainers = {}
+if standin_blas_dep.found()
+  train_mlp_standin = executable(
+    'train_mlp_standin',
+    '../../examples/train_mlp.cpp',
+    cpp_args: '-DEXAMPLES_GPU',
+    dependencies: [examples_dep, rondo_mpi_dep, standin_blas_dep],
+    override_options: ['optimization=0'],
+  )
+  gpu_trainers += {'train_mlp_standin': [train_mlp_standin, [train_mlp_standin], 'examples']}
+endif
+if cublas.found()
+  gpu_trainers += {'train_mlp_gpu': [train_mlp, [train_mlp_gpu], 'gpu']}
+endif
+foreach name, parts : gpu_trainers
+  trainer = parts[0]
+  test(
+    name,
+    numpy_python,
+    args: ['-B', files('train_gpu_test.py')],
+    env: {
+      'LAUNCH_PATH': launch.full_path(),
+      'SOLVER_PATH': trainer.full_path(),
+      'CPU_TRAINER_PATH': train_mlp.full_path(),
+    },
+    depends: parts[1] + train_mlp,
+    suite: parts[2],
+    timeout: 480,
+  )
+endforeach
 
 if libpng.found()
   foreach part : ['wave', 'wave_input']
