@@ -71,6 +71,15 @@ endif
 if has_nccl
   rondo_nccl_dep = declare_dependency(dependencies: [rondo_dep, cuda_headers, cudart, nccl])
 
+  # nvcc cannot be given dependencies, so pkg-config says where their headers are.
+  nvcc_headers = []
+  pkg_config = find_program('pkg-config', 'pkgconf')
+  foreach name : [mpi['package'], 'CLI11', 'eigen3', 'nlohmann_json', 'zlib', 'libpng', 'catch2']
+    foreach flag : run_command(pkg_config, '--cflags-only-I', name, check: false).stdout().split()
+      nvcc_headers += ['-isystem', flag.substring(2)]
+    endforeach
+  endforeach
+
   # Meson 1.0 knows no C++20 for CUDA, so nvcc makes objects as a generator: use_nvcc.process(FILE).
   use_nvcc = generator(
     nvcc,
@@ -78,8 +87,9 @@ if has_nccl
     depfile: '@BASENAME@.d',
     arguments: [
       ['-std=c++20', '-x', 'cu', '-arch=' + get_option('gpu_arch'), '-Xcompiler=-fPIC,-Wall,-Wextra'],
+      get_option('optimization') in ['plain', '0', 'g'] ? [] : ['-O2'],
       get_option('werror') ? ['-Werror=all-warnings'] : [],
-      ['-I' + meson.project_source_root() / 'include', '-isystem', mpi_dep.get_variable('includedir')],
+      ['-I' + meson.project_source_root() / 'include', nvcc_headers],
       ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX', '@EXTRA_ARGS@'],
       ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
     ],
@@ -88,5 +98,6 @@ endif
 summary({'found': has_nccl}, section: 'NCCL', bool_yn: true)
 
 subdir('examples')
+subdir('examples/gpu')
 subdir('bench')
 subdir('tests')

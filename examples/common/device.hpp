@@ -39,39 +39,52 @@ struct device_flags {
   std::string text() const { return "--device " + name + (shared ? " --share-gpu" : ""); }
 };
 
-/// Comes before MPI starts. If the GPU is asked for, this process becomes the build for it.
-inline void switch_to_gpu_build(int argc, char** argv) {
-  std::string_view device = own_device;
+/// Comes before MPI starts. If `flag` asks for `choice`, this process becomes the build for GPUs,
+/// which lies beside this one or in the folder gpu there. Returns false if there is none.
+inline bool switch_to_gpu_build(int argc, char** argv, const std::string& flag = "--device",
+                                std::string_view choice = "gpu") {
+  std::string_view asked;
   for (int i = 1; i < argc; ++i) {
     const std::string_view word = argv[i];
-    if (word == "--device" && i + 1 < argc) device = argv[i + 1];
-    if (word.starts_with("--device=")) device = word.substr(word.find('=') + 1);
+    if (word == flag && i + 1 < argc) asked = argv[i + 1];
+    if (word.starts_with(flag + '=')) asked = word.substr(flag.size() + 1);
   }
-  if (device != "gpu" || own_device == "gpu") return;
-  std::error_code ignored;  // Without that build, `on_device` explains.
-  const std::string sibling =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).string() + "_gpu";
-  ::execv(sibling.c_str(), argv);
+  if (asked != choice || own_device == "gpu") return true;
+  std::error_code ignored;
+  const std::filesystem::path own = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  const std::string name = own.filename().string() + "_gpu";
+  ::execv((own.parent_path() / name).c_str(), argv);
+  ::execv((own.parent_path() / "gpu" / name).c_str(), argv);
+  return false;
 }
 
-/// Collective. Calls `body` with the communicator for the chosen device's data.
-void on_device(const rondo::mpi::communicator& comm, const device_flags& device, const auto& body) {
-  if (device.name != own_device) {
-    throw shared_error(
-        own_device == "gpu"
-            ? "this build is for GPUs alone: run the one without _gpu in its name"
-            : "there is no build for GPUs: it needs nvcc and NCCL, and Meson's -Dnccl=enabled");
-  }
+inline constexpr const char* no_gpu_build =
+    "there is no build for GPUs: it needs nvcc and NCCL, and Meson's -Dnccl=enabled";
+
 #if defined(EXAMPLES_GPU)
+/// Collective. Gives each rank a GPU, or throws `shared_error`.
+inline void take_gpu(const rondo::mpi::communicator& comm, bool shared) {
   if (rondo::allreduce(comm, rondo::nccl::gpu_count(), rondo::max) == 0)
     throw shared_error("there is no GPU on this machine");
   try {
     using rondo::nccl::sharing;
-    rondo::nccl::pick_gpu(comm, device.shared ? sharing::allowed : sharing::refused);
+    rondo::nccl::pick_gpu(comm, shared ? sharing::allowed : sharing::refused);
   } catch (const rondo::argument_error& refusal) {
     throw shared_error(refusal.what() +
-                       std::string(device.shared ? "" : "\nHere, --share-gpu allows sharing."));
+                       std::string(shared ? "" : "\nHere, --share-gpu allows sharing."));
   }
+}
+#endif
+
+/// Collective. Calls `body` with the communicator for the chosen device's data.
+void on_device(const rondo::mpi::communicator& comm, const device_flags& device, const auto& body) {
+  if (device.name != own_device) {
+    throw shared_error(own_device == "gpu"
+                           ? "this build is for GPUs alone: run the one without _gpu in its name"
+                           : no_gpu_build);
+  }
+#if defined(EXAMPLES_GPU)
+  take_gpu(comm, device.shared);
   const rondo::nccl::communicator gpus{comm};
   body(gpus);
   gpus.synchronize();

@@ -125,6 +125,12 @@ build_targets() {
   meson compile -C "$build" "$@" >&2 || die "cannot build $*"
 }
 
+# build_for_gpus NAME: builds that target if Meson found nvcc and NCCL. If not, the program that
+# would hand over to it explains.
+build_for_gpus() {
+  [[ $(meson introspect --targets "$build") != *"\"name\": \"$1\""* ]] || build_targets "$1"
+}
+
 # set_up FEATURE [PACKAGE...]
 # All of the above but building: leaves build/<mpi> configured, with the Meson option FEATURE
 # (examples, bench or tests) enabled.

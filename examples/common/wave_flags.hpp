@@ -14,6 +14,7 @@
 #include <rondo/halo.hpp>
 #include <rondo/rondo.hpp>
 
+#include "device.hpp"
 #include "flags.hpp"
 #include "terminal.hpp"
 #include "together.hpp"
@@ -37,6 +38,7 @@ struct wave_flags {
   int halo = 1;
   int seed = 0;
   int frame_every = 20;
+  device_flags device;
   progress_style progress = progress_style::none;  ///< None on all ranks but 0.
 };
 
@@ -92,6 +94,7 @@ wave_flags parse_wave_flags(rondo::communicator auto& comm, int argc, const char
   add("--frame-every", flags.frame_every, "N", whole_number(1), "Steps between pictures");
   add("--progress", progress, "WHEN", CLI::IsMember({"auto", "always", "never"}).description(""),
       "Show a progress bar: always, never, or auto (ten lines if not on a terminal)");
+  flags.device.add_to(app);
   parse_flags(comm, app, argc, argv);
 
   std::ostringstream all;
@@ -99,7 +102,7 @@ wave_flags parse_wave_flags(rondo::communicator auto& comm, int argc, const char
       << " --steps " << flags.steps << " --dt " << exact_text(flags.dt) << " --damping "
       << exact_text(flags.damping) << " --scheme " << scheme << " --halo " << flags.halo
       << " --output '" << flags.output << "' --frames '" << flags.frames << "' --frame-every "
-      << flags.frame_every;
+      << flags.frame_every << ' ' << flags.device.text();
   require_same(comm, "flags", all.str());
 
   flags.size = detail::parse_wave_size(size);
