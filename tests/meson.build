@@ -3,8 +3,9 @@ if not catch2.found()
   subdir_done()
 endif
 
+catch_version = '-DTESTS_CATCH_VERSION=' + catch2.version().split('.')[0]
 catch_dep = declare_dependency(
-  compile_args: '-DTESTS_CATCH_VERSION=' + catch2.version().split('.')[0],
+  compile_args: catch_version,
   include_directories: '.',
   dependencies: [catch2, dependency('threads')],
 )
@@ -22,6 +23,8 @@ catch_main_dep = declare_dependency(
 
 # Most of a test's compile time goes to the headers, which files in one unit share.
 quick = ['optimization=1', 'unity=on', 'unity_size=16']
+
+counts_heap = get_option('b_sanitize') == 'none'
 
 unit_tests = executable(
   'unit_tests',
@@ -58,8 +61,7 @@ collective_tests = static_library(
     'collective/sweep.cpp',
     'collective/values.cpp',
   ),
-  # It replaces operator new, as the sanitizers do.
-  get_option('b_sanitize') == 'none' ? files('collective/memory.cpp') : [],
+  counts_heap ? files('collective/memory.cpp', 'support/heap.cpp') : [],
   dependencies: [catch_dep, rondo_dep],
   override_options: quick,
 )
@@ -136,8 +138,8 @@ test(
   suite: 'headers',
   timeout: 600,
 )
-# That takes some minutes more, so it runs only when asked for: tests/run --suite headers.
-add_test_setup('usual', exclude_suites: 'headers', is_default: true)
+# These take some minutes more, so they run only when asked for: tests/run --suite headers.
+add_test_setup('usual', exclude_suites: ['headers', 'nvcc'], is_default: true)
 
 subdir('gpu')
 subdir('examples')

@@ -1,49 +1,9 @@
-// Counts what each thread asks of operator new, which is where all of rondo's scratch comes from.
-
-#include <cstdlib>
-#include <new>
-
 #include "rondo/halo.hpp"
 #include "support/algorithms.hpp"
+#include "support/heap.hpp"
 
-namespace {
-
-thread_local std::size_t allocations = 0;
-thread_local std::size_t allocated_bytes = 0;
-
-void* counted(std::size_t bytes, std::size_t alignment) {
-  ++allocations;
-  allocated_bytes += bytes;
-  void* memory = std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
-  if (!memory) throw std::bad_alloc{};
-  return memory;
-}
-
-}  // namespace
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the standard library's differ
-[[gnu::noinline]] void* operator new(std::size_t bytes) {
-  return counted(bytes, alignof(std::max_align_t));
-}
-[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  return counted(bytes, static_cast<std::size_t>(alignment));
-}
-[[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  return std::malloc(bytes);
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
-  std::free(memory);
-}
-[[gnu::noinline]] void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/,
-                                       std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
-
+using test::allocated_bytes;
+using test::allocations;
 using test::communicator;
 using test::expect;
 

@@ -315,8 +315,9 @@ class trial {
     } else if (given_.blocking) {
       rondo::sendrecv(comm_, in.view(), to, out.view(), from);
     } else {
+      const auto target = out.view();  // On a GPU, no other call may come between the two.
       rondo::request sending = rondo::isend(comm_, in.view(), to);
-      rondo::irecv(comm_, out.view(), from).wait();
+      rondo::irecv(comm_, target, from).wait();
       sending.wait();
     }
     out.anticipate(0, rows() * row_, values(from));

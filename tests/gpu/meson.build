@@ -1,1 +1,116 @@
 subdir('standin')
+
+if standin_blas_dep.found()
+  standin_test = executable(
+    'standin_test',
+    'standin_test.cpp',
+    dependencies: [catch_main_dep, standin_blas_dep],
+    override_options: 'optimization=0',
+  )
+  test('the stand-in', standin_test, suite: 'gpu', timeout: 300, is_parallel: false)
+endif
+
+# sources.txt lists the tests that a real GPU can run too, for the script that builds without Meson.
+gpu_sources = []
+foreach name : import('fs').read('sources.txt').split()
+  gpu_sources += name == 'mpi_world.cpp' ? [] : files(name)
+endforeach
+
+gpu_tests = static_library(
+  'gpu_tests',
+  gpu_sources,
+  dependencies: [catch_dep, rondo_dep, standin_dep],
+  override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
+)
+standin_threads_tests = executable(
+  'standin_threads_tests',
+  files('failures.cpp', 'threads_world.cpp'),
+  counts_heap ? files('costs.cpp', '../support/heap.cpp') : [],
+  link_whole: gpu_tests,
+  dependencies: [catch_main_dep, rondo_dep, standin_dep],
+  override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
+)
+test(
+  'NCCL on the stand-in, over threads',
+  standin_threads_tests,
+  env: {'TEST_SECONDS': '400'},
+  suite: 'gpu',
+  timeout: 900,
+  is_parallel: false,
+)
+
+# Processes, which must all share the one GPU.
+standin_mpi_tests = executable(
+  'standin_mpi_tests',
+  'mpi_world.cpp',
+  link_with: session,
+  link_whole: gpu_tests,
+  dependencies: [catch_dep, rondo_mpi_dep, standin_dep],
+  override_options: 'optimization=0',
+)
+test(
+  'NCCL on the stand-in, over MPI',
+  launch,
+  args: ['3', standin_mpi_tests],
+  env: {'STANDIN_GPUS': '1', 'TEST_THINNING': '5'},
+  suite: 'gpu',
+  timeout: 900,
+  is_parallel: false,
+)
+
+plain_needs = [rondo_dep, standin_dep]
+plain = executable('plain', 'plain.cpp', dependencies: plain_needs, override_options: 'optimization=0')
+test('NCCL without kernels', plain, suite: 'gpu', timeout: 120)
+test(
+  'NCCL with kernels from another file',
+  executable(
+    'plain_with_kernels',
+    'plain_kernels.cpp',
+    objects: plain.extract_all_objects(recursive: false),
+    dependencies: plain_needs,
+    override_options: 'optimization=0',
+  ),
+  args: 'with kernels',
+  suite: 'gpu',
+  timeout: 120,
+)
+
+# Against the real NCCL. Without a GPU they only say so.
+if has_nccl
+  test(
+    'NCCL without nvcc',
+    executable('real_plain', 'plain.cpp', dependencies: rondo_nccl_dep, override_options: 'optimization=0'),
+    suite: 'nvcc',
+    timeout: 300,
+  )
+  all_gpu_tests = configure_file(
+    input: 'sources.txt',
+    output: 'all_gpu_tests.cpp',
+    command: ['sed', 's|.*|#include "gpu/&"|', '@INPUT@'],
+    capture: true,
+  )
+  real_gpu_tests = executable(
+    'real_gpu_tests',
+    use_nvcc.process(
+      all_gpu_tests,
+      extra_args: [
+        '-I' + meson.project_source_root() / 'tests',
+        ['-isystem', catch2.get_variable('includedir', default_value: '/usr/include')],
+        catch_version,
+      ],
+    ),
+    link_with: session,
+    link_language: 'cpp',
+    dependencies: [catch_dep, rondo_mpi_dep, rondo_nccl_dep],
+  )
+  test(
+    'NCCL',
+    launch,
+    args: ['2', real_gpu_tests],
+    env: {'TEST_THINNING': '10'},
+    suite: 'nvcc',
+    timeout: 900,
+    is_parallel: false,
+  )
+endif
+

@@ -58,10 +58,12 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
     background_ = std::move(thread);
   }
 
-  /// Lets the engine take device data, before any is offered.
-  void use_device(std::unique_ptr<stream_side> side) {
+  /// Lets an idle engine take device data. Returns the side that it had before, if any.
+  std::unique_ptr<stream_side> use_device(std::unique_ptr<stream_side> side) {
     const std::scoped_lock lock{turn_};
-    device_ = std::move(side);
+    resident_.device = {};
+    for (const auto& each : spare_) each->device = {};
+    return std::exchange(device_, std::move(side));
   }
   stream_side& device() const noexcept { return *device_; }
 
@@ -235,7 +237,7 @@ class driver : public lookout, public std::enable_shared_from_this<driver> {
   }
 
  protected:
-  /// Queues a job. An exception from here leaves the communicator as it was.
+  /// Queues a job. An `argument_error` from here leaves the communicator as it was.
   virtual void submit(job& started) = 0;
   /// One bounded turn of every job that can move. Returns whether any did.
   virtual bool advance() = 0;

@@ -50,7 +50,13 @@ class engine final : public driver {
       refuse("more than ", mail_.most_messages, " sends and receives at once",
              label_text(started.where()));
     }
-    if (started.device.used) device_->submit(started);
+    if (started.device.used) {
+      guarded([&] {
+        device_->submit(started);
+        return true;
+      });
+      if (failure_) std::rethrow_exception(failure_->error());
+    }
     if (!started.is_collective) return submit_messages(started);
     started.done = false;
     started.next = nullptr;

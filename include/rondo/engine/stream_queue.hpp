@@ -47,27 +47,28 @@ class stream_queue final : public stream_side {
   }
 
   void submit(job& started) override {
-    const auto inside = link_.enter();
     berth& own = started.device;
-    own = berth{.used = true,
-                .joins = own.joins,
-                .watched = true,
-                .captured = link_.is_capturing(),
-                .mark = own.mark};
-    if (own.mark < 0) own.mark = link_.add_mark();
+    const bool captured = on_gpu([&] {
+      if (own.mark < 0) own.mark = link_.add_mark();
+      return link_.is_capturing();
+    });
+    own = berth{
+        .used = true, .joins = own.joins, .watched = true, .captured = captured, .mark = own.mark};
     if (queue_.size() == queue_.capacity()) queue_.reserve(2 * queue_.size() + 1);
     own.serial = order_->take();
     queue_.push_back(&started);
   }
 
   bool examine(collective& subject) override {
-    try {
-      return !subject.fault && runner_.examine(subject);
-    } catch (const argument_error& refusal) {
-      subject.fault = {std::string{cause_of(refusal)}};
-      subject.own.hash = vote::dissent;
-      return false;
-    }
+    return !subject.fault && on_gpu([&] {
+      try {
+        return runner_.examine(subject);
+      } catch (const argument_error& refusal) {
+        subject.fault = {std::string{cause_of(refusal)}};
+        subject.own.hash = vote::dissent;
+        return false;
+      }
+    });
   }
 
   void follow(sequel& next, collective& subject) override {
@@ -84,13 +85,13 @@ class stream_queue final : public stream_side {
   }
 
   bool advance() override {
-    if (is_idle()) return false;
-    const auto inside = link_.enter();
-    bool moved = false;
-    while (!queue_.empty() &&
-           queue_.front()->times.time([&] { return launch(); }) != outcome::waiting)
-      moved = true;
-    return land() || moved;
+    return !is_idle() && on_gpu([&] {
+      bool moved = false;
+      while (!queue_.empty() &&
+             queue_.front()->times.time([&] { return launch(); }) != outcome::waiting)
+        moved = true;
+      return land() || moved;
+    });
   }
 
   bool is_idle() const noexcept override { return queue_.empty() && flying_.empty(); }
@@ -115,10 +116,11 @@ class stream_queue final : public stream_side {
   }
 
   bool is_drained() override {
-    const auto inside = link_.enter();
-    const bool drained = last_mark_ < 0 || link_.has_passed(last_mark_);
-    link_.is_ready();
-    return drained;
+    return on_gpu([&] {
+      const bool drained = last_mark_ < 0 || link_.has_passed(last_mark_);
+      link_.is_ready();
+      return drained;
+    });
   }
 
   bool may_be_busy() const noexcept override {
@@ -147,6 +149,17 @@ class stream_queue final : public stream_side {
   void close() noexcept override { link_.close(); }
 
  private:
+  /// The other ranks will hear of any error, so it must say whose it is.
+  template <std::predicate Action>
+  bool on_gpu(const Action& action) const {
+    const auto inside = link_.enter();
+    try {
+      return action();
+    } catch (const error& failure) {
+      throw transport_error{text("on rank ", link_.rank(), ", ", cause_of(failure))};
+    }
+  }
+
   std::span<job* const> taken() const { return {queue_.data(), taken_}; }
 
   /// How many jobs go next, together, or zero if they cannot go yet.
@@ -176,7 +189,8 @@ class stream_queue final : public stream_side {
     try {
       std::rethrow_exception(subject.error);
     } catch (const mismatch_error& mismatch) {
-      throw transport_error{text("in a group of messages on a GPU, ", cause_of(mismatch))};
+      throw transport_error{
+          text("a group of messages on the GPU cannot go on, since ", cause_of(mismatch))};
     }
   }
 
@@ -209,8 +223,8 @@ class stream_queue final : public stream_side {
     const bool capturing = link_.is_capturing();
     for (const job* each : taken()) {
       if (each->device.captured == capturing) continue;
-      throw transport_error{text("rank ", link_.rank(), " has ", capturing ? "begun" : "ended",
-                                 " a graph's capture without waiting for ", describe(*each))};
+      throw transport_error{text("a graph's capture has ", capturing ? "begun" : "ended",
+                                 " without a wait for ", describe(*each))};
     }
   }
 

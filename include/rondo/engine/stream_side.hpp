@@ -30,7 +30,6 @@ class stream_side {
 
   // The life of a job. It ends here, after the host's half.
 
-  /// An exception from here leaves everything as it was.
   virtual void submit(job& started) = 0;
   /// Completes a collective's vote, or objects. Returns whether it cannot do without the vote.
   virtual bool examine(collective& subject) = 0;

@@ -31,10 +31,13 @@ class nccl_handle {
   nccl_handle() = default;
   nccl_handle(ncclComm_t comm, bool owned) noexcept : comm_{comm}, owned_{owned} {}
   nccl_handle(nccl_handle&& other) noexcept
-      : comm_{std::exchange(other.comm_, nullptr)}, owned_{other.owned_} {}
+      : comm_{std::exchange(other.comm_, nullptr)},
+        owned_{other.owned_},
+        has_graphs_{other.has_graphs_} {}
   nccl_handle& operator=(nccl_handle other) noexcept {
     std::swap(comm_, other.comm_);
     std::swap(owned_, other.owned_);
+    std::swap(has_graphs_, other.has_graphs_);
     return *this;
   }
   ~nccl_handle() {
@@ -44,22 +47,25 @@ class nccl_handle {
   /// Null once it has been aborted or closed.
   ncclComm_t get() const noexcept { return comm_; }
 
-  void check(ncclResult_t result, std::string_view call, int rank) const {
+  void check(ncclResult_t result, std::string_view call) const {
     if (result == ncclSuccess || result == ncclInProgress) return;
-    throw transport_error{text("on rank ", rank, ", ", nccl_complaint(result, call, comm_))};
+    throw transport_error{nccl_complaint(result, call, comm_)};
   }
 
   /// Throws NCCL's asynchronous error, if there is one.
-  bool is_ready(int rank) const {
+  bool is_ready() const {
     const ncclResult_t found = state();
-    check(found, "NCCL", rank);
+    check(found, "NCCL");
     return found == ncclSuccess;
   }
 
+  void note_capture() noexcept { has_graphs_ = true; }
+
   /// Stops its kernels. The application's is only revoked, so that its owner can still destroy it.
+  /// So is one that a graph may hold, for an abort would wait until the graph is destroyed.
   void abort() noexcept {
     if (!comm_) return;
-    if (owned_) {
+    if (owned_ && !has_graphs_) {
       ncclCommAbort(comm_);
     } else {
       ncclCommRevoke(comm_, NCCL_REVOKE_DEFAULT);
@@ -69,12 +75,16 @@ class nccl_handle {
   }
 
   /// Comes after its kernels have run. Finalizing flushes what NCCL still has to send, but may wait
-  /// for other ranks, so it gets only a short time.
+  /// for other ranks or for graphs, so it gets only a short time.
   void close() noexcept {
     if (!comm_ || !owned_) return void(comm_ = nullptr);
     const ncclResult_t result = ncclCommFinalize(comm_);
-    if ((result != ncclSuccess && result != ncclInProgress) || !settles()) return abort();
-    ncclCommDestroy(std::exchange(comm_, nullptr));
+    if ((result == ncclSuccess || result == ncclInProgress) && settles()) {
+      ncclCommDestroy(comm_);
+    } else if (!has_graphs_) {
+      ncclCommAbort(comm_);
+    }
+    comm_ = nullptr;
   }
 
  private:
@@ -93,6 +103,7 @@ class nccl_handle {
 
   ncclComm_t comm_ = nullptr;
   bool owned_ = false;
+  bool has_graphs_ = false;
 };
 
 }  // namespace rondo::detail

@@ -39,7 +39,7 @@ class nccl_link {
 
   gpu_scope enter() const noexcept { return gpu_scope{gpu_}; }
   void adopt_thread() const noexcept { cudaSetDevice(gpu_); }
-  bool is_ready() const { return comm_.is_ready(rank_); }
+  bool is_ready() const { return comm_.is_ready(); }
   void check_data(const layout& data, std::string_view role) const {
     check_device_data(data, role, gpu_);
   }
@@ -53,7 +53,7 @@ class nccl_link {
   // Transfers
 
   void start(round& /*batch*/, std::span<const transfer> list) {
-    check(ncclGroupStart(), "ncclGroupStart");
+    comm_.check(ncclGroupStart(), "ncclGroupStart");
     ncclResult_t first_error = ncclSuccess;  // The group must end whatever happens.
     for (const transfer& item : list) {
       const ncclResult_t result =
@@ -63,7 +63,7 @@ class nccl_link {
       if (first_error == ncclSuccess && result != ncclInProgress) first_error = result;
     }
     const ncclResult_t ended = ncclGroupEnd();
-    check(first_error == ncclSuccess ? ended : first_error, "a group of sends and receives");
+    comm_.check(first_error == ncclSuccess ? ended : first_error, "a group of sends and receives");
   }
   bool test(const round& /*batch*/) const { return is_ready(); }
   static bool abandon(round& /*batch*/) noexcept { return true; }
@@ -72,7 +72,7 @@ class nccl_link {
     return nccl_reduction_for(type, reduction).support;
   }
 
-  void run(const native_call& call) { check(issue(call), traits_of(call.kind).name); }
+  void run(const native_call& call) { comm_.check(issue(call), traits_of(call.kind).name); }
 
   // Memory
 
@@ -113,7 +113,8 @@ class nccl_link {
     marks_.push_back({make_event(), make_event()});
     return static_cast<int>(marks_.size()) - 1;
   }
-  void record(int mark, bool captured) const {
+  void record(int mark, bool captured) {
+    if (captured) comm_.note_capture();
     check_cuda(cudaEventRecord(event(mark, captured), stream_), "cudaEventRecord");
   }
   bool has_passed(int mark) const {
@@ -136,7 +137,6 @@ class nccl_link {
   }
 
  private:
-  void check(ncclResult_t result, std::string_view call) const { comm_.check(result, call, rank_); }
   cudaEvent_t event(int mark, bool captured) const {
     return marks_[to_size(mark)][captured ? 1 : 0].get();
   }
