@@ -18,7 +18,7 @@ namespace bench {
 class buffer {
  public:
   /// Collective. Throws on all ranks if any is out of memory.
-  buffer(rondo::mpi::communicator& comm, std::int64_t bytes, bool shared) {
+  buffer(const rondo::mpi::communicator& comm, std::int64_t bytes, bool shared) {
     const auto size = static_cast<std::size_t>(std::max<std::int64_t>(bytes, 1));
     if (shared) {
       shared_ = rondo::shared_buffer<std::byte>(comm, size);

@@ -39,45 +39,73 @@ struct size_flags {
   }
 };
 
-inline void add_work_flags(CLI::App& app, wishes& asked, size_flags& range) {
-  const auto add_list = [&](const char* name, std::vector<std::string>& list, std::string help) {
-    if (!list.empty()) help += " (default " + list.front() + ")";
-    return app.add_option(name, list, help)->type_name("LIST")->delimiter(',')->take_all();
-  };
-  add_list("--collective", asked.collectives, names_in(collectives));
-  add_list("--algorithm", asked.algorithms, names_in(algorithms));
-  add_list("-d,--datatype", asked.types, names_in(element_types()));
-  add_list("-o,--op", asked.reductions, names_in(reductions));
+inline CLI::Option* add_list(CLI::App& app, const char* name, std::vector<std::string>& list,
+                             std::string help) {
+  if (!list.empty()) help += " (default " + list.front() + ")";
+  return app.add_option(name, list, help)->type_name("LIST")->delimiter(',')->take_all();
+}
+
+inline CLI::Option* add_number(CLI::App& app, const char* name, auto& value, int lowest,
+                               int highest, const char* help) {
+  return app.add_option(name, value, help)
+      ->type_name("N")
+      ->check(examples::whole_number(lowest, highest));
+}
+
+inline void add_size_flags(CLI::App& app, size_flags& range) {
   const auto add_size = [&](const char* name, std::string& size, const char* help) {
     return app.add_option(name, size, help)->type_name("SIZE");
   };
   auto* first = add_size("-b,--minbytes", range.first, "The first size (default 8)");
   auto* last = add_size("-e,--maxbytes", range.last, "The last size (default 64M)");
-  auto* factor = app.add_option("-f,--stepfactor", range.factor, "Between sizes (default 2)")
-                     ->type_name("N")
-                     ->check(examples::whole_number(2, 1 << 20));
-  add_list("--sizes", range.list, "Instead of -b, -e and -f, as in 8,4K,64M")
+  auto* factor =
+      add_number(app, "-f,--stepfactor", range.factor, 2, 1 << 20, "Between sizes (default 2)");
+  add_list(app, "--sizes", range.list, "Instead of -b, -e and -f, as in 8,4K,64M")
       ->excludes(first, last, factor);
+  app.footer(
+      "A LIST has commas. A SIZE is the bytes of the largest buffer, as in 8, 4K, 64M or 1G.");
 }
 
-inline void add_method_flags(CLI::App& app, settings& run, int ranks) {
-  const auto add = [&](const char* name, auto& value, int lowest, int highest, const char* help) {
-    app.add_option(name, value, help)
-        ->type_name("N")
-        ->check(examples::whole_number(lowest, highest));
-  };
+/// Those that both transports have.
+inline void add_common_flags(CLI::App& app, settings& run, int ranks) {
   constexpr int most = 1'000'000;
-  add("-n,--iters", run.iterations, 1, most, "Timed calls in a repeat (default: by their time)");
-  add("-w,--warmup_iters", run.warm_ups, 0, most, "Untimed calls before each (default: a quarter)");
-  add("--repeats", run.repeats, 1, most, "The time shown is their median (default 5)");
+  add_number(app, "-n,--iters", run.iterations, 1, most,
+             "Timed calls in a repeat (default: by their time)");
+  add_number(app, "-w,--warmup_iters", run.warm_ups, 0, most,
+             "Untimed calls before each (default: a quarter)");
+  add_number(app, "--repeats", run.repeats, 1, most, "The time shown is their median (default 5)");
   app.add_option_function<int>(
          "-c,--check", [&](int check) { run.check = check > 0; },
-         "0 checks nothing; any more checks every call (default 1)")
+         "0 checks nothing; any more checks the results (default 1)")
       ->type_name("N")
       ->check(examples::whole_number(0));
-  add("-r,--root", run.root, 0, ranks - 1, "The root, where there is one (default 0)");
-  add("--ranks-per-node", run.options.ranks_per_node, 0, most,
-      "rondo treats each machine as nodes of N ranks; MPI does not");
+  add_number(app, "-r,--root", run.root, 0, ranks - 1, "The root, where there is one (default 0)");
+  app.add_option("--json", run.json, "Also write the results here")
+      ->type_name("FILE")
+      ->check(examples::some_path());
+  app.add_option("--transport", run.transport, "mpi, or nccl, which has other flags (default mpi)")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"mpi", "nccl"}).description(""));
+}
+
+/// Collective. Throws on all ranks if any has a bad flag, or if their flags differ.
+inline void parse_same_flags(rondo::mpi::communicator& comm, CLI::App& app, settings& run, int argc,
+                             char** argv) {
+  examples::parse_flags(comm, app, argc, argv);
+  for (int i = 1; i < argc; ++i) (run.arguments += i > 1 ? " " : "") += argv[i];
+  examples::require_same(comm, "flags", "'" + run.arguments + "'");
+}
+
+inline void add_work_flags(CLI::App& app, wishes& asked) {
+  add_list(app, "--collective", asked.collectives, names_in(collectives));
+  add_list(app, "--algorithm", asked.algorithms, names_in(algorithms));
+  add_list(app, "-d,--datatype", asked.types, names_in(element_types()));
+  add_list(app, "-o,--op", asked.reductions, names_in(reductions));
+}
+
+inline void add_method_flags(CLI::App& app, settings& run) {
+  add_number(app, "--ranks-per-node", run.options.ranks_per_node, 0, 1'000'000,
+             "rondo treats each machine as nodes of N ranks; MPI does not");
   app.add_flag_callback(
       "--no-shared-memory", [&] { run.options.shared_memory = false; },
       "rondo uses MPI's messages alone");
@@ -99,9 +127,6 @@ inline void add_method_flags(CLI::App& app, settings& run, int ranks) {
               "Measure how much of a float sum the progress thread hides")
       ->excludes(scratch, agreement, "--collective", "--algorithm", "-d", "-o", "-n", "-w", "-c",
                  "--in-place");
-  app.add_option("--json", run.json, "Also write the results here")
-      ->type_name("FILE")
-      ->check(examples::some_path());
 }
 
 /// Collective. Throws on all ranks if any has a bad flag, or if their flags differ.
@@ -111,14 +136,11 @@ inline settings read_command_line(rondo::mpi::communicator& comm, int argc, char
   size_flags range;
   CLI::App app("Times rondo's collectives beside MPI's own, and checks every result.");
   app.option_defaults()->take_last();
-  app.footer(
-      "A LIST has commas. A SIZE is the bytes of the largest buffer, as in 8, 4K, 64M or 1G.");
-  add_work_flags(app, asked, range);
-  add_method_flags(app, run, comm.size());
-  examples::parse_flags(comm, app, argc, argv);
-
-  for (int i = 1; i < argc; ++i) (run.arguments += i > 1 ? " " : "") += argv[i];
-  examples::require_same(comm, "flags", "'" + run.arguments + "'");
+  add_work_flags(app, asked);
+  add_size_flags(app, range);
+  add_common_flags(app, run, comm.size());
+  add_method_flags(app, run);
+  parse_same_flags(comm, app, run, argc, argv);
   examples::together(comm, [&] {
     const bool scratch = run.subject == measurement::scratch;
     asked.sizes = scratch ? range.sizes(1 << 30, 0) : range.sizes(8, 64 << 20);

@@ -1,9 +1,11 @@
 // The element types and reductions that can be measured, under nccl-tests' names and rondo's.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 
 #include <rondo/mpi.hpp>
@@ -45,6 +47,29 @@ struct type_info {
   caller rondo_move;                                 ///< For collectives that do not reduce.
   std::array<caller, reductions.size()> rondo_fold;  ///< By `fold`; null where rondo has none.
 };
+
+/// All but the callers.
+template <rondo::element T>
+type_info describe_values(std::string_view name, std::string_view alias, MPI_Datatype mpi) {
+  using limits = std::numeric_limits<T>;
+  return type_info{
+      .name = name,
+      .alias = alias,
+      .mpi = mpi,
+      .size = sizeof(T),
+      .exact_limit = (std::int64_t{1} << std::min(limits::digits, 30)) - 1,
+      .is_signed = limits::is_signed,
+      .epsilon = static_cast<double>(limits::epsilon()),
+      .store = [](double value,
+                  std::byte* to) { *reinterpret_cast<T*>(to) = static_cast<T>(value); },
+      .load =
+          [](const std::byte* from) {
+            return static_cast<double>(*reinterpret_cast<const T*>(from));
+          },
+      .rondo_move = nullptr,
+      .rondo_fold = {},
+  };
+}
 
 const std::array<type_info, 10>& element_types();
 

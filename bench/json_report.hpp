@@ -19,12 +19,15 @@ namespace bench {
 
 class json_report {
  public:
+  using json = nlohmann::ordered_json;
+
   /// Opens the file at once, so that a bad path does not cost a run.
   json_report(const system_info& system, const settings& run) : path_{run.json}, file_{path_} {
     check_file();
     document_ = {
         {"format", "rondo-bench"},
         {"version", 1},
+        {"transport", run.transport},
         {"processor", system.processor},
         {"mpi", system.mpi},
         {"compiler", system.compiler},
@@ -90,6 +93,15 @@ class json_report {
     }
   }
 
+  static json describe(const timing& side) {
+    return {{"time_us", side.median()},        {"spread", side.spread()},
+            {"repeats_us", side.microseconds}, {"iterations", side.iterations},
+            {"warm_ups", side.warm_ups},       {"wrong", or_null(side.wrong)}};
+  }
+
+  /// For a report that has other parts.
+  json& operator[](const char* key) { return document_[key]; }
+
   void save() {
     // A path among the arguments need not be UTF-8.
     file_ << document_.dump(1, ' ', false, json::error_handler_t::replace) << '\n';
@@ -98,8 +110,6 @@ class json_report {
   }
 
  private:
-  using json = nlohmann::ordered_json;
-
   template <class T>
     requires std::is_arithmetic_v<T>
   static json or_null(std::optional<T> value) {
@@ -107,14 +117,10 @@ class json_report {
   }
 
   static json describe(const row& result, const timing& side) {
-    return {{"time_us", side.median()},
-            {"spread", side.spread()},
-            {"repeats_us", side.microseconds},
-            {"iterations", side.iterations},
-            {"warm_ups", side.warm_ups},
-            {"algbw_gb_s", result.algorithm_bandwidth(side)},
-            {"busbw_gb_s", result.bus_bandwidth(side)},
-            {"wrong", or_null(side.wrong)}};
+    json entry = describe(side);
+    entry["algbw_gb_s"] = result.algorithm_bandwidth(side);
+    entry["busbw_gb_s"] = result.bus_bandwidth(side);
+    return entry;
   }
 
   json& begin(const series& work) {

@@ -1,6 +1,7 @@
 // Times rondo and MPI in turns.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <numeric>
 #include <optional>
@@ -14,14 +15,14 @@ namespace bench {
 
 /// Collective. Doubles the calls until they last long enough to average over. Going by the clock
 /// rather than the size also suits an MPI that crawls when ranks share cores.
-inline int pick_iterations(contender& one) {
+int pick_iterations(const std::invocable<int> auto& make_calls) {
   constexpr int fewest = 4;
   constexpr int most = 1024;
   constexpr std::int64_t long_enough = 20'000'000;
   int calls = fewest;
   for (; calls < most; calls *= 2) {
     const std::int64_t begin = now();
-    one.run(calls, 0);
+    make_calls(calls);
     if (tally(now() - begin, MPI_MAX) >= long_enough) break;
   }
   return calls;
@@ -35,7 +36,9 @@ class entrant {
     // The first call makes connections, plans and scratch, so it is untimed whatever the flags.
     calls_.run(1, 0);
     const settings& run = *place.run;
-    figures_.iterations = run.iterations ? *run.iterations : pick_iterations(calls_);
+    figures_.iterations = run.iterations
+                              ? *run.iterations
+                              : pick_iterations([&](int calls) { calls_.run(calls, 0); });
     figures_.warm_ups = run.warm_ups.value_or((figures_.iterations + 3) / 4);
   }
 

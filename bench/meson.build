@@ -26,3 +26,5 @@ rondo_bench = executable(
 )
 
 rondo_sums = executable('rondo-sums', 'exact_sums.cpp', dependencies: bench_dep)
+
+subdir('gpu')

@@ -14,6 +14,7 @@
 
 #include "agreement.hpp"
 #include "command_line.hpp"
+#include "common/device.hpp"
 #include "common/program.hpp"
 #include "json_report.hpp"
 #include "measure.hpp"
@@ -101,11 +102,13 @@ std::int64_t run_all(rondo::mpi::communicator& comm, const settings& run,
 }  // namespace bench
 
 int main(int argc, char** argv) try {
+  const bool lacks_gpu_build = !examples::switch_to_gpu_build(argc, argv, "--transport", "nccl");
   // At any higher thread level, an MPI may take locks that a plain MPI_Init would not.
   const bool threaded = std::count(argv, argv + argc, std::string_view{"--overlap"}) > 0;
   const rondo::mpi::environment env{argc, argv, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE};
   const std::int64_t resident_at_start = bench::resident_bytes();
   return examples::run_program("rondo-bench", argc, argv, [&](rondo::mpi::communicator& comm) {
+    if (lacks_gpu_build) throw examples::shared_error(examples::no_gpu_build);
     const bench::settings run = bench::read_command_line(comm, argc, argv);
     comm = rondo::mpi::communicator{MPI_COMM_WORLD, run.options};
     if (const std::int64_t wrong = bench::run_all(comm, run, resident_at_start); wrong > 0) {

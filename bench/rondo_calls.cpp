@@ -1,9 +1,7 @@
 // rondo's side of each collective, for each element type.
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <string_view>
 
@@ -122,25 +120,12 @@ constexpr caller reducing_caller(Op /*reduction*/) {
 
 template <rondo::element T>
 type_info describe(std::string_view name, std::string_view alias, MPI_Datatype mpi) {
-  using limits = std::numeric_limits<T>;
-  return {
-      .name = name,
-      .alias = alias,
-      .mpi = mpi,
-      .size = sizeof(T),
-      .exact_limit = (std::int64_t{1} << std::min(limits::digits, 30)) - 1,
-      .is_signed = limits::is_signed,
-      .epsilon = static_cast<double>(limits::epsilon()),
-      .store = [](double value, std::byte* to) { elements<T>(to, 1)[0] = static_cast<T>(value); },
-      .load =
-          [](const std::byte* from) {
-            return static_cast<double>(*reinterpret_cast<const T*>(from));
-          },
-      .rondo_move = call_moving<T>,
-      .rondo_fold = {reducing_caller<T>(rondo::sum), reducing_caller<T>(rondo::product),
+  type_info type = describe_values<T>(name, alias, mpi);
+  type.rondo_move = call_moving<T>;
+  type.rondo_fold = {reducing_caller<T>(rondo::sum), reducing_caller<T>(rondo::product),
                      reducing_caller<T>(rondo::min), reducing_caller<T>(rondo::max),
-                     reducing_caller<T>(rondo::mean)},
-  };
+                     reducing_caller<T>(rondo::mean)};
+  return type;
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ struct series {
   std::string_view reduction_name() const { return reduction ? reduction->name : "none"; }
 };
 
-enum class measurement : std::uint8_t { against_mpi, scratch, agreement, overlap };
+enum class measurement : std::uint8_t { against_mpi, scratch, agreement, overlap, against_nccl };
 
 struct settings {
   std::vector<series> work;
@@ -44,6 +44,7 @@ struct settings {
   bool with_mpi = true;
   measurement subject = measurement::against_mpi;
   rondo::options options;
+  std::string transport = "mpi";
   std::string json;
   std::string arguments;
 };

@@ -34,10 +34,12 @@ inline std::string wrong_text(std::optional<std::int64_t> wrong) {
   return wrong ? std::to_string(*wrong) : "N/A";
 }
 
-inline void print_cells(std::ostream& out, char mark, const std::vector<std::string>& cells) {
-  constexpr std::array widths{10, 10, 8, 7, 9, 6, 7, 7, 6, 9, 6, 6, 7};
+inline constexpr std::array usual_widths{10, 10, 8, 7, 9, 6, 7, 7, 6, 9, 6, 6, 7};
+
+inline void print_cells(std::ostream& out, char mark, const std::vector<std::string>& cells,
+                        std::span<const int> widths = usual_widths) {
   out << mark;
-  for (std::size_t i = 0; i < cells.size(); ++i) out << ' ' << std::setw(widths.at(i)) << cells[i];
+  for (std::size_t i = 0; i < cells.size(); ++i) out << ' ' << std::setw(widths[i]) << cells[i];
   out << '\n' << std::flush;
 }
 

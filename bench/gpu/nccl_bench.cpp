@@ -1,0 +1,40 @@
+// Times rondo's collectives on GPUs beside raw NCCL, and its pack kernel beside a device copy.
+#include <string>
+
+#include "common/device.hpp"
+#include "common/program.hpp"
+#include "gpu_report.hpp"
+
+namespace bench {
+namespace {
+
+void run_all(const rondo::mpi::communicator& comm, const gpu_settings& flags) {
+  examples::take_gpu(comm, flags.share_gpu);
+  const gpu_census gpus{comm.rank(), comm.size()};
+  track place{comm, flags.run};
+  const system_info system{comm.size(), place.gate.machines(), clock_cost()};
+  gpu_report report{comm, system, gpus, flags.run};
+
+  for (const gpu_series& work : flags.work) {
+    report.begin(work);
+    for (const int length : work.lengths)
+      report.add(work, race_collective(place, *work.what, *work.type, length));
+  }
+  if (flags.pack_bytes) {
+    report.begin_packing();
+    for (const pack_shape& shape : pack_shapes(*flags.pack_bytes))
+      report.add(race_packing(place, shape));
+  }
+  examples::together(comm, [&] { report.save(); });
+  if (report.wrong() > 0)
+    throw examples::shared_error(std::to_string(report.wrong()) + " values were wrong");
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  return examples::run_program("rondo-bench", argc, argv, [&](rondo::mpi::communicator& comm) {
+    bench::run_all(comm, bench::read_gpu_command_line(comm, argc, argv));
+  });
+}
