@@ -28,6 +28,10 @@ int pick_iterations(const std::invocable<int> auto& make_calls) {
   return calls;
 }
 
+inline int pick_iterations(contender& one) {
+  return pick_iterations([&](int calls) { one.run(calls, 0); });
+}
+
 /// Collective. A contender with its figures.
 class entrant {
  public:
@@ -36,9 +40,7 @@ class entrant {
     // The first call makes connections, plans and scratch, so it is untimed whatever the flags.
     calls_.run(1, 0);
     const settings& run = *place.run;
-    figures_.iterations = run.iterations
-                              ? *run.iterations
-                              : pick_iterations([&](int calls) { calls_.run(calls, 0); });
+    figures_.iterations = run.iterations ? *run.iterations : pick_iterations(calls_);
     figures_.warm_ups = run.warm_ups.value_or((figures_.iterations + 3) / 4);
   }
 
