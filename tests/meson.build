@@ -74,12 +74,26 @@ halo_tests = static_library(
   override_options: ['optimization=0', 'unity=on'],
 )
 
+train_tests = static_library(
+  'train_tests',
+  files(
+    'train/checkpoint.cpp',
+    'train/data.cpp',
+    'train/folder.cpp',
+    'train/fusion.cpp',
+    'train/gradients.cpp',
+    'train/helpers.cpp',
+  ),
+  dependencies: [catch_dep, rondo_dep],
+  override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
+)
+
 eigen = dependency('eigen3', required: get_option('tests'), include_type: 'system')
 threads_tests = executable(
   'threads_tests',
-  files('communicator/threads.cpp', 'support/threads_world.cpp'),
+  files('communicator/threads.cpp', 'support/threads_world.cpp', 'train/checkpoint_kill.cpp'),
   eigen.found() ? files('collective/adapter.cpp') : [],
-  link_whole: [collective_tests, halo_tests],
+  link_whole: [collective_tests, halo_tests, train_tests],
   dependencies: [catch_main_dep, rondo_dep, eigen],
   override_options: quick,
 )
@@ -89,7 +103,7 @@ mpi_tests = executable(
   'mpi_tests',
   files('communicator/mpi.cpp', 'support/mpi_world.cpp'),
   link_with: session,
-  link_whole: [collective_tests, halo_tests],
+  link_whole: [collective_tests, halo_tests, train_tests],
   dependencies: [catch_dep, rondo_mpi_dep],
   override_options: quick,
 )
