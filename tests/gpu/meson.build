@@ -95,7 +95,7 @@ if has_nccl
       all_gpu_tests,
       extra_args: [
         '-I' + meson.project_source_root() / 'tests',
-        ['-isystem', catch2.get_variable('includedir', default_value: '/usr/include')],
+        '-I' + catch2.get_variable('includedir', default_value: '/usr/include'),
         catch_version,
       ],
     ),
