@@ -1,0 +1,223 @@
+// Reads a table as people save it, a row at a time. docs/csv.md has the rules.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "csv_cell.hpp"
+#include "csv_layout.hpp"
+#include "csv_records.hpp"
+#include "text_lines.hpp"
+
+namespace examples {
+
+/// Whatever is left out is found from the file's first lines.
+struct csv_options {
+  std::optional<bool> header{};  ///< By default, a first row with no number in it is one.
+  std::string key{};             ///< A name that the header has, which tells it from a title.
+  std::size_t columns = 0;       ///< Of a file with no header, whose last may often be empty.
+  char delimiter = 0;
+  char decimal = 0;
+  std::string encoding = "UTF-8";
+};
+
+/// Memory does not grow with the file. Nothing here is collective. Errors are
+/// `std::runtime_error`s that start with the path, and the line if there is one.
+class csv_reader {
+ public:
+  explicit csv_reader(const std::filesystem::path& path, const csv_options& options = {})
+      : lines_(path, options.encoding),
+        delimiter_(look_ahead(options.delimiter)),
+        splitter_(delimiter_),
+        decimal_(options.decimal) {
+    std::vector<csv_row> rows = detail::sample_rows(ahead_, delimiter_);
+    if (rows.empty()) {
+      for (csv_row row; read_row(row);) continue;  // A broken quote explains itself.
+      fail("it has no rows");
+    }
+    const auto title_rows = static_cast<std::ptrdiff_t>(detail::find_table(rows, options.key));
+    rows.erase(rows.begin(), rows.begin() + title_rows);
+    if (title_rows > 0) {
+      for (; line_ + 1 < rows[0].line; ++line_) ahead_.pop_front();
+    }
+
+    if (options.header ? *options.header : starts_with_header(rows)) {
+      read_row(header_);
+      header_.cells.resize(header_.used());
+      rows.erase(rows.begin());
+    }
+    width_ = header_.cells.empty() ? options.columns : header_.cells.size();
+    if (width_ == 0) {
+      for (const csv_row& row : rows) width_ = std::max(width_, row.used());
+      width_ = std::min(width_, rows[0].cells.size());
+    }
+    for (const csv_row& row : rows) {
+      for (const std::string& cell : row.cells) read_number(cell);
+    }
+  }
+
+  /// The number of cells in every row.
+  std::size_t width() const { return width_; }
+
+  /// The header's cells, or none.
+  const std::vector<std::string>& names() const { return header_.cells; }
+
+  /// The column with this name, whatever the letter case and spacing. Throws unless there is one.
+  std::size_t column(std::string_view name) const {
+    if (keys_.empty()) std::ranges::transform(names(), std::back_inserter(keys_), name_key);
+    const std::string key = name_key(name);
+    const auto found = std::ranges::find(keys_, key);
+    if (found == keys_.end()) {
+      std::string all = names().empty() ? " none" : "";
+      for (std::size_t i = 0; i < std::min<std::size_t>(keys_.size(), 20); ++i) {
+        all += (i == 0 ? " " : ", ") + shown(names()[i]);
+      }
+      fail(header_, "no column is named " + shown(name) + "; the names are" + all +
+                        (keys_.size() > 20 ? ", ..." : ""));
+    }
+    if (std::find(found + 1, keys_.end(), key) != keys_.end()) {
+      fail(header_, "two columns are named " + shown(name));
+    }
+    return static_cast<std::size_t>(found - keys_.begin());
+  }
+
+  /// Reads the next row that has anything in it, or returns false after the last.
+  bool next(csv_row& row) {
+    if (!read_row(row)) return false;
+    if (row.cells.size() < width_ || row.used() > width_) {
+      const std::size_t count = row.cells.size() < width_ ? row.cells.size() : row.used();
+      fail(row, "it has " + std::to_string(count) + (count == 1 ? " cell" : " cells") +
+                    ", but the table has " + std::to_string(width_) +
+                    (width_ == 1 ? " column" : " columns") + ", divided by " +
+                    (delimiter_ == '\t' ? "tabs" : shown({&delimiter_, 1})));
+    }
+    row.cells.resize(width_);
+    if (row.cells == names()) fail(row, "the header comes again");
+    return true;
+  }
+
+  /// The number in a cell, which may be NaN or infinite, or nothing if it holds none. Throws if
+  /// the file leaves it open whether a mark divides thousands or starts decimals.
+  std::optional<double> number(const csv_row& row, std::size_t column) {
+    const auto [with_point, with_comma] = read_number(row.cells[column]);
+    if (decimal_ != 0) return decimal_ == '.' ? with_point : with_comma;
+    if (!with_point || !with_comma) return with_point ? with_point : with_comma;
+
+    const bool point = row.cells[column].find('.') != std::string::npos;
+    if (point && !seen_comma_ && (seen_point_ || delimiter_ != ';')) return with_point;
+    if (!point && !seen_point_ && (seen_comma_ || delimiter_ == ';')) return with_comma;
+    fail(row, column,
+         "may have decimals or thousands; give --decimal point or --decimal comma to say which "
+         "mark starts decimals");
+  }
+
+  [[noreturn]] void fail(const std::string& problem) const { lines_.fail(problem); }
+
+  [[noreturn]] void fail(const csv_row& row, const std::string& problem) const {
+    lines_.fail_at(std::max<std::int64_t>(row.line, 1), problem);
+  }
+
+  /// Such as "a.csv: line 7: '1x' in column 'age' is not a number", for "is not a number".
+  [[noreturn]] void fail(const csv_row& row, std::size_t column, const std::string& problem) const {
+    const bool named = column < names().size() && !names()[column].empty();
+    fail(row, (row.cells[column].empty() ? "the cell" : shown(row.cells[column])) + " in column " +
+                  (named ? shown(names()[column]) : std::to_string(column + 1)) + ' ' + problem);
+  }
+
+ private:
+  using readings = std::pair<std::optional<double>, std::optional<double>>;
+
+  /// Keeps the first lines for a closer look, and returns the delimiter.
+  char look_ahead(char delimiter) {
+    std::size_t bytes = 0;
+    while (ahead_.size() < 1000 && (ahead_.size() < 50 || bytes < 100'000) && lines_.next(text_)) {
+      bytes += text_.size();
+      ahead_.push_back(text_);
+    }
+    if (!ahead_.empty()) {
+      std::string first = ahead_.front();
+      std::erase(first, '"');
+      if (first.size() > 4 && name_key(first.substr(0, 4)) == "sep=" &&
+          first.find_first_not_of(" ,;\t", 5) == std::string::npos) {
+        ahead_.front().clear();
+        if (delimiter == 0) return first[4];
+      }
+    }
+    return delimiter != 0 ? delimiter : detail::find_delimiter(ahead_);
+  }
+
+  bool starts_with_header(const std::vector<csv_row>& rows) const {
+    if (rows.size() > 1 && rows[0].used() > 1 && detail::may_number_columns(rows[0], rows[1])) {
+      fail(rows[0], "it may be data, or may number the columns; give --header or --no-header");
+    }
+    return detail::has_only_names(rows[0]);
+  }
+
+  bool read_line() {
+    ++line_;
+    if (ahead_.empty()) return lines_.next(text_);
+    text_ = std::move(ahead_.front());
+    ahead_.pop_front();
+    return true;
+  }
+
+  bool read_row(csv_row& row) {
+    using enum detail::csv_splitter::outcome;
+    do {
+      if (!read_line()) return false;
+      row.line = line_;
+      row.cells.clear();
+      std::size_t bytes = 0;
+      for (auto outcome = splitter_.split(text_, row); outcome != complete;
+           outcome = splitter_.split(text_, row)) {
+        if (outcome == bad_quote) {
+          fail(row,
+               "a quote is not closed, or its cell goes on after it; within quotes, write \"\"");
+        }
+        bytes += text_.size() + 1;
+        if (bytes > text_lines::longest || !read_line()) fail(row, "a quote is never closed");
+      }
+    } while (row.used() == 0);
+    return true;
+  }
+
+  /// A cell's value with a decimal point, and with a decimal comma. Unless `decimal_` picks one,
+  /// there are two only if they differ. A cell that allows just one mark speaks for the file.
+  readings read_number(const std::string& cell) {
+    if (cell.empty()) return {};
+    const std::size_t mark = cell.find_first_of(".,");
+    std::optional<double> with_point = plain_number(cell);
+    if (!with_point) with_point = spelled_number(cell, '.');
+    if (mark == std::string::npos) return {with_point, decimal_ != 0 ? with_point : std::nullopt};
+
+    const bool surely_point = with_point && cell[mark] == '.' && cell.size() != mark + 4;
+    const auto with_comma = surely_point ? std::nullopt : spelled_number(cell, ',');
+    seen_point_ = seen_point_ || (with_point && !with_comma);
+    seen_comma_ = seen_comma_ || (with_comma && !with_point);
+    return {with_point, with_comma};
+  }
+
+  text_lines lines_;
+  std::string text_;
+  std::deque<std::string> ahead_;
+  char delimiter_;
+  detail::csv_splitter splitter_;
+  char decimal_;
+  bool seen_point_ = false;
+  bool seen_comma_ = false;
+  std::int64_t line_ = 0;
+  csv_row header_;
+  mutable std::vector<std::string> keys_;
+  std::size_t width_ = 0;
+};
+
+}  // namespace examples
