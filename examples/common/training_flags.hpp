@@ -1,18 +1,13 @@
 // The flags that all trainers have.
 #pragma once
 
-#include <concepts>
-#include <functional>
-#include <sstream>
+#include <ostream>
 #include <string>
-#include <vector>
 
 #include <rondo/rondo.hpp>
 
-#include "flags.hpp"
+#include "flag_parser.hpp"
 #include "mnist.hpp"
-#include "terminal.hpp"
-#include "together.hpp"
 
 namespace examples {
 
@@ -31,11 +26,13 @@ struct training_flags {
 };
 
 /// Reads those flags, and any that a trainer adds. What they hold beforehand is their default.
-class training_parser {
+class training_parser : public flag_parser {
  public:
   training_parser(const std::string& summary, training_flags& flags, const char* rate_help)
-      : app(summary), flags_(&flags) {
-    app.option_defaults()->always_capture_default()->take_last();
+      : flag_parser(summary), flags_(&flags) {
+    agree_on([&flags](std::ostream& out) {
+      out << (flags.checkpoint.empty() ? "no --checkpoint" : "--checkpoint");
+    });
     add_path("--data", flags.data, "DIR",
              "MNIST's four IDX files, or .npy files in train/x, train/y, test/x and test/y");
     add_path("--metrics", flags.metrics, "FILE", "Gets a JSON line an epoch");
@@ -52,59 +49,17 @@ class training_parser {
         ->needs(checkpoint);
     add_switch("--resume", flags.resume, "Go on from the checkpoint, if there is one yet")
         ->needs(checkpoint);
-    app.add_option("--progress", progress_,
-                   "Show a progress bar: always, never, or auto (on a terminal)")
-        ->type_name("WHEN")
-        ->check(one_of({"auto", "always", "never"}));
+    add_progress(flags.progress);
   }
 
-  static CLI::Validator one_of(const std::vector<std::string>& words) {
-    return CLI::IsMember(words).description("");
-  }
-
-  /// A flag that the ranks must agree on.
-  CLI::Option* add(const char* name, std::regular auto& value, const char* kind,
-                   const CLI::Validator& check, const char* help) {
-    agree_on(name, value);
-    return app.add_option(name, value, help)->type_name(kind)->check(check);
-  }
-
-  CLI::Option* add_switch(const char* name, bool& value, const char* help) {
-    agree_on(name, value);
-    return app.add_flag(name, value, help);
-  }
-
-  /// Collective. Throws as `parse_flags` does, and also if the ranks would train differently.
+  /// Collective. Throws as `flag_parser::parse` does.
   void parse(rondo::communicator auto& comm, int argc, const char* const* argv) {
-    parse_flags(comm, app, argc, argv);
-    std::ostringstream method;
-    method.precision(15);
-    method << std::boolalpha << (flags_->checkpoint.empty() ? "no --checkpoint" : "--checkpoint");
-    for (const auto& describe : agreed_) describe(method);
-    require_same(comm, "flags", method.str());
-
-    if (comm.rank() == 0) {
-      flags_->progress = progress_ == "always" || (progress_ == "auto" && output_is_on_terminal());
-    } else {
-      flags_->metrics.clear();
-    }
+    flag_parser::parse(comm, argc, argv);
+    if (comm.rank() > 0) flags_->metrics.clear();
   }
-
-  CLI::App app;
 
  private:
-  /// Paths may differ from rank to rank.
-  CLI::Option* add_path(const char* name, std::string& path, const char* kind, const char* help) {
-    return app.add_option(name, path, help)->type_name(kind)->check(some_path());
-  }
-
-  void agree_on(const char* name, const std::regular auto& value) {
-    agreed_.emplace_back([name, &value](std::ostream& out) { out << ' ' << name << ' ' << value; });
-  }
-
   training_flags* flags_;
-  std::string progress_ = "auto";
-  std::vector<std::function<void(std::ostream&)>> agreed_;
 };
 
 }  // namespace examples
