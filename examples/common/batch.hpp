@@ -39,6 +39,13 @@ class batch {
     }
   }
 
+  /// Replaces the contents with inputs that are ready for the network, and lie on the host.
+  void assign(matrix<const T> ready, const std::uint8_t* labels) {
+    size_ = ready.rows;
+    upload(ready.data, inputs_.data(), ready.size());
+    upload(labels, labels_.data(), size_);
+  }
+
   std::int64_t size() const { return size_; }
   std::int64_t capacity() const { return labels_.size(); }
   matrix<const T> inputs() const { return {inputs_.data(), size_, inputs_.extent(1)}; }
