@@ -120,6 +120,9 @@ class csv_reader {
          "mark starts decimals");
   }
 
+  /// For a progress bar. It runs a little ahead of the rows.
+  std::int64_t bytes_read() const { return lines_.bytes_read(); }
+
   [[noreturn]] void fail(const std::string& problem) const { lines_.fail(problem); }
 
   [[noreturn]] void fail(const csv_row& row, const std::string& problem) const {

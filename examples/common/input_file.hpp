@@ -43,6 +43,9 @@ class input_file {
     return bytes;
   }
 
+  /// How much of the file, as it is stored, has been read.
+  std::int64_t bytes_read() const { return gzoffset(file_.get()); }
+
   [[noreturn]] void fail(const std::string& problem) const {
     throw std::runtime_error(path_.string() + ": " + problem);
   }

@@ -58,6 +58,8 @@ class text_lines {
     return !line.empty();
   }
 
+  std::int64_t bytes_read() const { return file_.bytes_read(); }
+
   [[noreturn]] void fail(const std::string& problem) const { file_.fail(problem); }
 
   [[noreturn]] void fail_at(std::int64_t line, const std::string& problem) const {
