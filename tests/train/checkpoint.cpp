@@ -54,7 +54,9 @@ TEST_CASE("version 1, saved on 3 ranks, loads on any number") {
     std::vector<float> matrix(6);
     std::vector<double> slice(to_size(6 * (comm.rank() + 1) / comm.size() - first));
     std::vector<std::int16_t> own(to_size(comm.rank() + 1), -1);
-    train::data_position position;
+    struct {
+      index epoch, consumed;
+    } position{};
     const auto load = [&](train::on_other_ranks resized) {
       train::checkpoint saved{comm};
       saved.add("position", position);
@@ -70,7 +72,7 @@ TEST_CASE("version 1, saved on 3 ranks, loads on any number") {
     expect(load(train::on_other_ranks::keep) == 3);
     expect(matrix == std::vector<float>{10, 12, 14, 11, 13, 15});
     expect(slice == counting<double>(std::ssize(slice), 10 + first));
-    expect(position == train::data_position{10, 5});
+    expect(position.epoch == 10 && position.consumed == 5);
     expect(own.front() == (comm.size() == 3 ? 10 + comm.rank() : -1));
   });
 }

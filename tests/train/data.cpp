@@ -64,6 +64,21 @@ TEST_CASE("shards resume in mid-epoch on other ranks") {
   });
 }
 
+TEST_CASE("shards refuse a position in the middle of another order") {
+  train::shards first{{.samples = 29, .batch = 7, .seed = 1}};
+  first.next();
+  for (const train::shard_options& other : {train::shard_options{.samples = 29, .seed = 2},
+                                            {.samples = 30, .seed = 1},
+                                            {.samples = 29, .seed = 1, .shuffle = false}}) {
+    train::shards resumed{other};
+    resumed.position() = first.position();
+    expect_error<rondo::argument_error>([&] { resumed.next(); }, {"sample 7", "another seed"});
+    resumed.position().consumed = 0;
+    CHECK(resumed.next());
+    CHECK(resumed.next());
+  }
+}
+
 TEST_CASE("every order of the samples is as likely as any other") {
   for (const bool by_seed : {false, true}) {
     std::map<std::vector<index>, int> times;

@@ -1,6 +1,7 @@
 #include "train/adasum_cases.hpp"
 #include "train/bucket_cases.hpp"
 #include "train/compression_cases.hpp"
+#include "train/failure_cases.hpp"
 #include "train/sharded_cases.hpp"
 
 TEST_CASE("the order of marks changes no bits") {
@@ -90,4 +91,23 @@ TEST_CASE("a sharded step takes sums, compression and adasum") {
 TEST_CASE("a sharded step checks its tensors") {
   test::on_ranks(test::some_sizes,
                  test::gradients::sharded_step_checks_its_tensors<rondo::host_space>);
+}
+
+TEST_CASE("an exception from the update stops every rank") {
+  test::on_ranks(test::some_sizes, test::gradients::update_throws, rondo::options{});
+}
+
+TEST_CASE("an exception from a compressor stops every rank") {
+  for (const bool in_compress : {true, false}) {
+    test::on_ranks(
+        test::some_sizes,
+        [&](const test::communicator& comm) {
+          test::gradients::compressor_throws(comm, in_compress);
+        },
+        rondo::options{});
+  }
+}
+
+TEST_CASE("destroying buckets in mid-step stops every rank") {
+  test::on_ranks({2, 3}, test::gradients::buckets_are_dropped, rondo::options{});
 }

@@ -9,6 +9,7 @@
 #include "rondo/collective/agree.hpp"
 #include "rondo/train/checkpoint_own.hpp"
 #include "rondo/train/checkpoint_shared.hpp"
+#include "rondo/train/workspace.hpp"
 
 namespace rondo::train {
 
@@ -28,8 +29,8 @@ struct checkpoint_options {
   bool ignore_extras = false;
 };
 
-/// The state of a run: named tensors and plain values, on the host or in `Space`. It borrows them
-/// and the communicator, so add each once, and then save or load at any time.
+/// The state of a run: named tensors and plain values, on the host or in `Space`. It borrows them,
+/// so add each once, and then save or load at any time.
 ///
 /// Adding is local, in any order. Its mistakes, such as a name used twice, make the next collective
 /// member throw `argument_error` on all ranks. Trouble with a file throws `file_error` on all.
@@ -38,7 +39,7 @@ class checkpoint {
  public:
   template <communicator Comm>
   explicit checkpoint(const Comm& comm, const checkpoint_options& settings = {})
-      : comm_{comm}, on_{comm}, options_{settings} {}
+      : ranks_{comm}, options_{settings} {}
 
   /// Data that is the same on every rank. One file holds rank 0's copy.
   template <tensor_like Data>
@@ -67,7 +68,8 @@ class checkpoint {
   /// For one file, ranks agree on all but their private tensors, or all throw `mismatch_error`.
   void save(const std::filesystem::path& path, const label& where = {}) const {
     begin("save", where);
-    (options_.file_per_rank ? detail::save_own : detail::save_shared)(comm_, state_, path, where);
+    (options_.file_per_rank ? detail::save_own : detail::save_shared)(ranks_.host(), state_, path,
+                                                                      where);
   }
 
   /// Collective. Checks all of the checkpoint, and only then changes the data that was added.
@@ -90,8 +92,9 @@ class checkpoint {
     if (!complaint_.empty()) return;
     complaint_ = detail::failure_of([&] {
       const std::string role = detail::in_quotes(name);
-      const detail::tensor_bytes bytes = detail::borrow_bytes<true, Data>(comm_, on_, data, role);
-      const detail::state_piece piece{std::string{name}, kind, comm_.rank(), bytes.type(),
+      const detail::tensor_bytes bytes =
+          detail::borrow_bytes<true, Data>(ranks_.host(), ranks_.on(), data, role);
+      const detail::state_piece piece{std::string{name}, kind, ranks_.rank(), bytes.type(),
                                       bytes.shape(),     0,    bytes.size()};
       detail::state_entry entry{piece, bytes};
       adjust(entry);
@@ -112,20 +115,20 @@ class checkpoint {
 
   void begin(const char* action, const label& where) const {
     rondo::agree(
-        comm_,
+        ranks_.host(),
         detail::text(action, " a checkpoint", options_.file_per_rank ? " with a file a rank" : ""),
         complaint_, where);
   }
 
   int read(const std::filesystem::path& path, bool may_be_absent, const label& where) const {
-    const detail::load_request request{&state_, path.string(), comm_.rank(), comm_.size(),
+    const detail::load_request request{&state_, path.string(), ranks_.rank(), ranks_.size(),
                                        options_.ignore_extras};
-    return options_.file_per_rank ? detail::load_own(comm_, request, path, may_be_absent, where)
-                                  : detail::load_shared(comm_, request, path, may_be_absent, where);
+    return options_.file_per_rank
+               ? detail::load_own(ranks_.host(), request, path, may_be_absent, where)
+               : detail::load_shared(ranks_.host(), request, path, may_be_absent, where);
   }
 
-  host_side comm_;
-  executor<Space> on_;
+  detail::ranks_in<Space> ranks_;
   checkpoint_options options_;
   detail::state_table state_;
   std::string complaint_;

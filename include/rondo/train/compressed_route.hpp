@@ -19,16 +19,16 @@ struct gradient_codec {
   route_cargo<T, Space> cargo;
   Compressor compressor;
 
-  void encode(const part& which, const dense_view<wire_type, Space>& wire) {
+  void encode(const part& which, const dense_view<wire_type, Space>& wire, const label& where) {
     const executor<Space> on = cargo.comm.on();
     const auto gradient = detail::stretch_of(cargo.data, which.first, which.count);
     if constexpr (feeds_errors_back<Compressor>) {
       const auto owed = detail::stretch_of(cargo.residual, which.first, which.count);
       detail::add_scaled(on, gradient, owed, 1);
-      compressor.compress(on, dense_view<const T, Space>{owed}, wire);
-      compressor.decompress(on, dense_view<const wire_type, Space>{wire}, owed, -1.0);
+      compress(owed, wire, where);
+      decompress(wire, owed, -1.0, where);
     } else {
-      compressor.compress(on, dense_view<const T, Space>{gradient}, wire);
+      compress(gradient, wire, where);
     }
   }
 
@@ -36,9 +36,21 @@ struct gradient_codec {
     detail::clear_all(cargo.comm.on(), detail::stretch_of(cargo.data, which.first, which.count));
   }
 
-  void add(const dense_view<const wire_type, Space>& wire, const part& which, double factor) {
-    compressor.decompress(cargo.comm.on(), wire,
-                          detail::stretch_of(cargo.data, which.first, which.count), factor);
+  void add(const dense_view<const wire_type, Space>& wire, const part& which, double factor,
+           const label& where) {
+    decompress(wire, detail::stretch_of(cargo.data, which.first, which.count), factor, where);
+  }
+
+  void compress(dense_view<const T, Space> from, dense_view<wire_type, Space> wire,
+                const label& where) {
+    cargo.comm.run_or_give_up("the compressor", where,
+                              [&] { compressor.compress(cargo.comm.on(), from, wire); });
+  }
+
+  void decompress(dense_view<const wire_type, Space> wire, dense_view<T, Space> to, double factor,
+                  const label& where) {
+    cargo.comm.run_or_give_up("the compressor", where,
+                              [&] { compressor.decompress(cargo.comm.on(), wire, to, factor); });
   }
 
   static std::string feedback() { return feeds_errors_back<Compressor> ? ", with feedback" : ""; }
@@ -56,19 +68,19 @@ class converted_route final : public gradient_route {
   std::string description() const override { return inner_.description() + codec_.feedback(); }
 
   request start(const label& where) override {
-    codec_.encode(whole(), wire_.view());
+    codec_.encode(whole(), wire_.view(), where);
     return inner_.start(where);
   }
 
   void finish(const label& where) override {
     inner_.finish(where);
-    decode(whole());
+    decode(whole(), where);
   }
 
   void scatter(const label& where) override {
-    codec_.encode(whole(), wire_.view());
+    codec_.encode(whole(), wire_.view(), where);
     inner_.scatter(where);
-    decode(inner_.slices().own());
+    decode(inner_.slices().own(), where);
   }
 
  private:
@@ -76,9 +88,9 @@ class converted_route final : public gradient_route {
 
   part whole() const { return part{0, wire_.size()}; }
 
-  void decode(const part& which) {
+  void decode(const part& which, const label& where) {
     codec_.clear(which);
-    codec_.add(detail::stretch_of(wire_.view(), which.first, which.count), which, 1);
+    codec_.add(detail::stretch_of(wire_.view(), which.first, which.count), which, 1, where);
   }
 
   gradient_codec<T, Space, Compressor> codec_;
@@ -115,17 +127,18 @@ class gathered_route final : public gradient_route {
 
   request start(const label& where) override {
     const ranks_in<Space>& comm = codec_.cargo.comm;
-    for (const message& each : messages_) codec_.encode(each.gradient, wire_of(comm.rank(), each));
+    for (const message& each : messages_)
+      codec_.encode(each.gradient, wire_of(comm.rank(), each), where);
     return rondo::iallgather(comm, in_place, wire_, where);
   }
 
-  void finish(const label& /*where*/) override {
+  void finish(const label& where) override {
     const int ranks = codec_.cargo.comm.size();
     const double factor = codec_.cargo.how == train::combine::mean ? 1.0 / ranks : 1.0;
     for (const message& each : messages_) {
       codec_.clear(each.gradient);
       for (int rank = 0; rank < ranks; ++rank)
-        codec_.add(wire_of(rank, each), each.gradient, factor);
+        codec_.add(wire_of(rank, each), each.gradient, factor, where);
     }
   }
 

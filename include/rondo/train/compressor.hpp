@@ -31,6 +31,8 @@ namespace train {
 /// - `compress(on, gradient, wire)` writes the whole message.
 /// - `decompress(on, wire, gradient, factor)` adds `factor` times what the message stands for.
 ///
+/// An exception from those last two fails the communicator.
+///
 /// Every rank gathers all messages and adds them up in rank order. Two `static constexpr bool`
 /// members are optional. `elementwise` says that a message is the gradient in another
 /// floating-point type, which is then reduced as it travels. `error_feedback` keeps what a message

@@ -26,8 +26,12 @@ struct shard_options {
 struct data_position {
   std::int64_t epoch = 0;     ///< From 0.
   std::int64_t consumed = 0;  ///< The samples of this epoch that all ranks together have taken.
+  /// Stands for the order in which they were taken, which `next` checks unless it is 0.
+  std::uint64_t order = 0;
 
-  friend bool operator==(const data_position&, const data_position&) = default;
+  friend bool operator==(const data_position& left, const data_position& right) {
+    return left.epoch == right.epoch && left.consumed == right.consumed;
+  }
 };
 
 /// One step's samples.
@@ -59,11 +63,17 @@ class shards {
   }
 
   /// The next step, or nothing at the end of an epoch; the call after that starts the next epoch.
-  /// Throws `argument_error` if the position is outside the data set.
+  /// Throws `argument_error` if the position is outside the data set, or in mid-epoch of shards
+  /// with other samples or another seed.
   std::optional<shard_batch> next() {
     if (position_.epoch < 0 || position_.consumed < 0 || position_.consumed > options_.samples) {
       detail::refuse("sample ", position_.consumed, " of epoch ", position_.epoch,
                      " is no position in a data set of ", options_.samples, " samples");
+    }
+    if (position_.consumed > 0 && position_.order != 0 && position_.order != order_code()) {
+      detail::refuse("sample ", position_.consumed, " of epoch ", position_.epoch,
+                     " was reached with another seed or number of samples, so going on would "
+                     "repeat some and skip others: set `consumed` to 0 to start the epoch again");
     }
     const std::int64_t total = std::min(stride(), options_.samples - position_.consumed);
     if (total == 0) {
@@ -79,6 +89,7 @@ class shards {
       own_.push_back(options_.shuffle ? order(place) : place);
     }
     position_.consumed += total;
+    position_.order = order_code();
     return shard_batch{own_, total};
   }
 
@@ -99,6 +110,12 @@ class shards {
     if (options_.batch < 1)
       return detail::text("a batch needs at least 1 sample, not ", options_.batch);
     return {};
+  }
+
+  /// Checkpoints hold it, so it must never change.
+  std::uint64_t order_code() const {
+    const std::uint64_t code = detail::mix(0, options_.samples);
+    return (options_.shuffle ? detail::mix(code, options_.seed) : code) | 1U;
   }
 
   std::int64_t stride() const {

@@ -139,7 +139,7 @@ void grouped_broadcast(const Comm& comm, Group&& tensors, int root, const label&
 }
 
 /// Grouped calls on the same tensors, many times over: it checks the list once, and then allocates
-/// nothing. The tensors and the communicator must outlive it.
+/// nothing. The tensors must outlive it.
 template <element T, memory_space Space = host_space>
 class fusion {
  public:

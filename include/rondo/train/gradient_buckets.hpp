@@ -26,7 +26,7 @@ namespace rondo::train {
 ///     }
 ///
 /// Buckets are collectives on the communicator, so any other between `begin` and `finish` must come
-/// after the same marks on every rank. The gradients and the communicator must outlive it.
+/// after the same marks on every rank. The gradients must outlive it.
 template <detail::real T, memory_space Space = host_space>
 class gradient_buckets {
  public:

@@ -58,8 +58,8 @@ inline std::vector<std::size_t> match_names(const host_side& comm, std::string_v
   }
   agree(comm, purpose, std::move(complaint), where);
 
-  const std::vector<std::string> first_names = strings_of_rank(comm, names, 0, where);
-  const std::vector<std::string> first_shapes = strings_of_rank(comm, shapes, 0, where);
+  const std::vector<std::string> first_names = texts_from(comm, names, 0, where);
+  const std::vector<std::string> first_shapes = texts_from(comm, shapes, 0, where);
   std::vector<std::size_t> order;
   std::string difference;
   for (std::size_t i = 0; i < first_names.size() && difference.empty(); ++i) {
@@ -72,7 +72,7 @@ inline std::vector<std::size_t> match_names(const host_side& comm, std::string_v
     const auto& [name, position] = *unmatched.begin();
     difference = contrast(gradient_called(name), "missing", shapes[position], comm.rank());
   }
-  throw_any_difference(comm, purpose, difference, where);
+  share_difference(comm, text("in ", purpose), difference, where);
   return order;
 }
 

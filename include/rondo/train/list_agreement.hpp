@@ -12,43 +12,10 @@
 
 #include "rondo/collective/agree.hpp"
 #include "rondo/collective/allreduce.hpp"
-#include "rondo/collective/broadcast.hpp"
 #include "rondo/train/tensor_list.hpp"
+#include "rondo/train/together.hpp"
 
 namespace rondo::detail {
-
-/// The root's strings, on every rank.
-inline std::vector<std::string> strings_of_rank(const host_side& comm,
-                                                const std::vector<std::string>& own, int root,
-                                                const label& where) {
-  std::vector<std::size_t> lengths;
-  std::string letters;
-  for (const std::string& each : own) {
-    lengths.push_back(each.size());
-    letters += each;
-  }
-  std::array sizes{lengths.size(), letters.size()};
-  broadcast(comm, sizes, root, where);
-  lengths.resize(sizes[0]);
-  letters.resize(sizes[1]);
-  broadcast(comm, lengths, root, where);
-  broadcast(comm, letters, root, where);
-
-  std::vector<std::string> strings(lengths.size());
-  for (std::size_t i = 0, next = 0; i < lengths.size(); next += lengths[i++]) {
-    strings[i] = letters.substr(next, lengths[i]);
-  }
-  return strings;
-}
-
-/// If any rank has found a difference from rank 0, all throw the first such rank's.
-inline void throw_any_difference(const host_side& comm, std::string_view purpose,
-                                 const std::string& difference, const label& where) {
-  const int first = allreduce(comm, difference.empty() ? comm.size() : comm.rank(), min, where);
-  if (first == comm.size()) return;
-  throw mismatch_error{text("ranks disagree in ", purpose, label_text(where), ": ",
-                            strings_of_rank(comm, {difference}, first, where).front())};
-}
 
 inline std::string contrast(std::string_view subject, std::string_view on_first,
                             std::string_view here, int rank) {
@@ -78,7 +45,7 @@ std::vector<std::string> describe_entries(const tensor_list<Space>& list,
 
 inline void explain_lists(const host_side& comm, std::string_view purpose,
                           std::vector<std::string> own, const label& where) {
-  std::vector<std::string> first = strings_of_rank(comm, own, 0, where);
+  std::vector<std::string> first = texts_from(comm, own, 0, where);
   const std::size_t count = std::max(first.size(), own.size());
   first.resize(count, "missing");
   own.resize(count, "missing");
@@ -86,7 +53,7 @@ inline void explain_lists(const host_side& comm, std::string_view purpose,
   for (std::size_t i = 0; i < count && difference.empty(); ++i) {
     difference = contrast(text("entry ", i), first[i], own[i], comm.rank());
   }
-  throw_any_difference(comm, purpose, difference, where);
+  share_difference(comm, text("in ", purpose), difference, where);
 }
 
 /// Collective. Unless something is wrong, only hashes travel.

@@ -15,6 +15,7 @@
 #include "rondo/train/file_checksum.hpp"
 #include "rondo/train/tensor_bytes.hpp"
 #include "rondo/train/together.hpp"
+#include "rondo/train/workspace.hpp"
 
 namespace rondo::detail {
 
@@ -76,12 +77,12 @@ inline void compare_replicas(const host_side& comm,
 namespace rondo::train {
 
 /// Named tensors, on the host or in `Space`, that should be the same on every rank. It borrows
-/// them and the communicator.
+/// them.
 template <memory_space Space = host_space>
 class replicas {
  public:
   template <communicator Comm>
-  explicit replicas(const Comm& comm) : comm_{comm}, on_{comm} {}
+  explicit replicas(const Comm& comm) : ranks_{comm} {}
 
   /// Local. An impossible view or a name used twice makes `check` throw `argument_error` on all.
   template <tensor_like Data>
@@ -89,7 +90,10 @@ class replicas {
     if (!complaint_.empty()) return;
     complaint_ = detail::failure_of([&] {
       const std::string role = detail::in_quotes(name);
-      if (!tensors_.emplace(name, detail::borrow_bytes<false, Data>(comm_, on_, data, role)).second)
+      if (!tensors_
+               .emplace(name,
+                        detail::borrow_bytes<false, Data>(ranks_.host(), ranks_.on(), data, role))
+               .second)
         detail::refuse(role, " was added twice");
     });
   }
@@ -97,13 +101,12 @@ class replicas {
   /// Collective. Compares 64-bit checksums of each tensor's type, shape and bits, so -0 is not +0.
   /// If any differ, all throw `mismatch_error` with the tensors and the ranks.
   void check(const label& where = {}) const {
-    rondo::agree(comm_, "a check of the replicas", complaint_, where);
-    detail::compare_replicas(comm_, tensors_, where);
+    rondo::agree(ranks_.host(), "a check of the replicas", complaint_, where);
+    detail::compare_replicas(ranks_.host(), tensors_, where);
   }
 
  private:
-  host_side comm_;
-  executor<Space> on_;
+  detail::ranks_in<Space> ranks_;
   std::map<std::string, detail::tensor_bytes> tensors_;
   std::string complaint_;
 };

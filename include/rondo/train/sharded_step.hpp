@@ -12,8 +12,7 @@ namespace rondo::train {
 
 /// An optimizer's step, divided among the ranks. With all tensors taken end to end, it
 /// reduce-scatters the gradients, lets each rank update its slice of the weights, and allgathers
-/// those. So a rank keeps the optimizer's state for its slice alone. The communicator must outlive
-/// it.
+/// those. So a rank keeps the optimizer's state for its slice alone.
 template <detail::real T, memory_space Space = host_space>
 class sharded_step {
  public:
@@ -53,7 +52,7 @@ class sharded_step {
   /// Collective: combines the gradients of this many samples, calls `update(weights, gradients)`
   /// once with dense views of this rank's slice, and shares the new weights. The gradients are used
   /// up. A rank with no samples still updates its slice; if none has any, as with `join`, nothing
-  /// happens and the result is `false`.
+  /// happens and the result is `false`. An exception from `update` fails the communicator.
   template <std::invocable<tensor_view<T, 1, Space>, tensor_view<const T, 1, Space>> Update>
   sample_count step(std::int64_t samples, Update&& update, const label& where = {}) {
     return step(train::join(ranks_.host(), samples, where), std::forward<Update>(update), where);
@@ -69,8 +68,10 @@ class sharded_step {
     route_->scatter(where);
 
     weights_.load(slice_offset(), slice_size());
-    std::forward<Update>(update)(slices_.own_of(weights()),
-                                 tensor_view<const T, 1, Space>{slices_.own_of(gradients())});
+    ranks_.run_or_give_up("the update", where, [&] {
+      std::forward<Update>(update)(slices_.own_of(weights()),
+                                   tensor_view<const T, 1, Space>{slices_.own_of(gradients())});
+    });
     slices_.share(ranks_, weights(), where);
     weights_.store();
     return samples;

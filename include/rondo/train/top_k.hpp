@@ -50,7 +50,7 @@ class largest_finder {
 
     // The lower half of a key makes the lowest position win a tie.
     keys_.clear();
-    keys_.reserve(found);
+    keys_.reserve(values.size());  // So that no later step allocates. Few pages are ever touched.
     for (std::uint32_t i = 0; i < values.size(); ++i) {
       const std::uint64_t bits = magnitude_bits(static_cast<float>(values[i]));
       if (bits >> shift >= bin) keys_.push_back(bits << 32U | ~i);
