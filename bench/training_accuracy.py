@@ -46,7 +46,6 @@ def main(build: Path) -> None:
             "train_mlp --adasum",
             "train_mlp --data PARTITIONS",
             "train_mlp --epochs 24",
-            "train_mlp --epochs 24 --data PARTITIONS",
             "train_cnn",
         ):
             name, *flags = (

@@ -9,6 +9,7 @@
 #include "rondo/train/compressor.hpp"
 #include "rondo/train/data_files.hpp"
 #include "rondo/train/data_shards.hpp"
+#include "rondo/train/folder.hpp"
 #include "rondo/train/fusion.hpp"
 #include "rondo/train/gradient_buckets.hpp"
 #include "rondo/train/grouped_allgather.hpp"
