@@ -35,13 +35,13 @@ void train(const Comm& comm, const mlp_flags& flags) {
   });
   const parameter_list& parameters = network.parameters();
 
-  // The model lives in the step's own buffers, where the ranks of a node can read it in place.
+  // The model lives in the step's own buffers, which spares copying it in and out.
   rondo::train::sharded_step<float, space> model(comm, parameters.sizes(), flags.exchange<space>());
   float* const weights = model.weights().data();
   auto optimizer = together(host, [&] { return adam<float, space>(on, model.slice_size()); });
 
   if (comm.rank() == 0) on.copy(parameters.first_values<float>(flags.seed), model.weights());
-  rondo::broadcast(comm, model.weights(), 0);
+  rondo::train::grouped_broadcast(comm, model.weights(), 0);
 
   training_run<space> run(comm, on, flags, data);
   run.state.add_parameters(parameters, weights);
