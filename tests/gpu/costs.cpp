@@ -105,8 +105,13 @@ TEST_CASE("starting a call on a GPU waits for no rank, and a blocking one not fo
     expect(!call.test());
     rondo::nccl::stream_wait(comm.stream(), call);
     expect(!call.test(), "it is still not finished");
+    call = {};  // Another stream answers for it now.
+    auto again = rondo::persistent_allreduce(comm, data, rondo::sum);
+    again.run();
+    expect(!again.test());
+    again.run();
     standin::release(comm.stream());
-    call.wait();
-    expect(test::download(comm, data) == std::vector{4});
+    again.wait();
+    expect(test::download(comm, data) == std::vector{16});
   });
 }

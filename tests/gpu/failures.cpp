@@ -129,6 +129,25 @@ TEST_CASE("an asynchronous error aborts every rank, with NCCL's own words") {
   });
 }
 
+TEST_CASE("an error in one communicator ends a wait for another on its GPU") {
+  test::on_gpus({2}, [](const gpus& comm) {
+    const gpus other = comm.split(0);
+    test::on_gpu<float> data(10);
+    ncclComm_t handle = other.native();
+    const auto work = [&] {
+      standin::hold(comm.stream());
+      rondo::allreduce(other, data, rondo::sum);
+      rondo::barrier(rondo::host_side{comm});
+      if (comm.rank() == 0) standin::inject_async_error(handle, ncclRemoteError, "link down");
+      if (comm.rank() == 0) standin::release(comm.stream());
+      comm.synchronize();
+    };
+    expect_error<rondo::transport_error>(work, {"link down"});
+    if (comm.rank() == 1) standin::release(comm.stream());
+    expect(standin::was_aborted(handle));
+  });
+}
+
 TEST_CASE("a call that CUDA or NCCL refuses on one rank is an error on all") {
   for (const char* const function :
        {"ncclSend", "cudaMalloc", "cudaLaunchKernelEx", "cudaEventRecord"}) {
@@ -243,9 +262,9 @@ TEST_CASE("a failure does not wait for a graph to be destroyed") {
     cudaStreamEndCapture(own, &captured);
     standin::inject_async_error(handle, ncclSystemError, "socket closed");
     expect_error<rondo::transport_error>([&] { gpu.synchronize(); }, {"socket closed"});
-    expect(standin::was_revoked(handle) && !standin::was_aborted(handle));
+    expect(standin::was_aborted(handle) && standin::live().communicators == 1, "it is under way");
     cudaGraphDestroy(captured);
-    ncclCommAbort(handle);  // rondo never will, and the stand-in counts leaks.
+    while (standin::live().communicators > 0) std::this_thread::sleep_for(1ms);
   };
   on_threads(1, body);
 }

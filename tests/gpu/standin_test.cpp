@@ -518,7 +518,7 @@ TEST_CASE("A graph must end before the communicator that it captured", "[standin
   cudaStreamBeginCapture(self.stream, cudaStreamCaptureModeGlobal);
   ncclAllReduce(data, data, 1, ncclInt, ncclSum, self.comm, self.stream);
   cudaStreamEndCapture(self.stream, &graph);
-  ncclCommAbort(std::exchange(self.comm, nullptr));
+  ncclCommDestroy(std::exchange(self.comm, nullptr));
   CHECK(caught("would hang"));
   cudaGraphDestroy(graph);
 }

@@ -80,9 +80,14 @@ TEST_CASE("a request that has been waited for is complete for any stream") {
     auto again = rondo::persistent_allreduce(comm, data, rondo::max);
     for (int run = 0; run < 3; ++run) {
       again.start();
+      if (run == 1) comm.synchronize();
       rondo::nccl::stream_wait(other, again);
+      if (run == 2) static_cast<void>(again.test());
     }
-    again.wait();
+    auto more = rondo::persistent_allreduce(comm, data, rondo::sum);
+    more.run();
+    rondo::nccl::stream_wait(other, more);
+    expect(read_through(other, data) == std::vector(100, comm.size() * comm.size() * comm.size()));
 
     auto odd =
         rondo::iallreduce(comm, rondo::device_view(data.data(), {comm.rank() + 1}), rondo::sum);

@@ -19,7 +19,7 @@ class cramped {
   explicit cramped(const test::gpus& comm) : comm_{&comm} {
     rondo::detail::driver& engine = engine_of(comm);
     usual_ = engine.use_device(std::make_unique<rondo::detail::stream_queue<cramped_link>>(
-        cramped_link{{comm.native(), false}, comm.stream(), comm.gpu(), comm.rank(), comm.size()},
+        cramped_link{{comm.native(), comm.gpu(), false}, comm.stream(), comm.rank(), comm.size()},
         engine.home()->order_on(comm.gpu())));
   }
   cramped(const cramped&) = delete;

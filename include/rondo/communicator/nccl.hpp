@@ -80,11 +80,13 @@ inline nccl_handle open_nccl(driver& ranks, cudaStream_t stream, const label& wh
   id = std::bit_cast<ncclUniqueId>(
       collect(ranks, std::bit_cast<id_bytes>(id), nccl_set_up, where).front());
 
+  int gpu = 0;
+  cudaGetDevice(&gpu);
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
   config.blocking = 0;
   ncclComm_t comm = nullptr;
   result = ncclCommInitRankConfig(&comm, ranks.size(), id, ranks.rank(), &config);
-  nccl_handle made{comm, true};
+  nccl_handle made{comm, gpu, true};
   const bool has_begun = result == ncclSuccess || result == ncclInProgress;
   convene(ranks, nccl_set_up, where,
           {has_begun ? "" : nccl_complaint(result, "ncclCommInitRankConfig", comm)});
@@ -149,7 +151,7 @@ class communicator {
                const label& where = {})
       : host_{duplicate(host, std::move(settings), where)} {
     const int gpu = detail::check_wrapped(host_->engine(), comm, stream, where);
-    attach({comm, false}, stream, gpu, where);
+    attach({comm, gpu, false}, stream, where);
   }
 
   /// False for a communicator that was moved from, or that left this rank out.
@@ -198,10 +200,7 @@ class communicator {
 
   communicator(std::unique_ptr<detail::any_host> host, cudaStream_t stream, const label& where)
       : host_{std::move(host)} {
-    detail::nccl_handle made = detail::open_nccl(host_->engine(), stream, where);
-    int gpu = 0;
-    detail::check_cuda(cudaGetDevice(&gpu), "cudaGetDevice");
-    attach(std::move(made), stream, gpu, where);
+    attach(detail::open_nccl(host_->engine(), stream, where), stream, where);
   }
 
   template <detail::host_communicator Host>
@@ -218,11 +217,14 @@ class communicator {
     return std::make_unique<detail::own_host<Host>>(host.duplicate(std::move(settings), where));
   }
 
-  void attach(detail::nccl_handle comm, cudaStream_t stream, int gpu, const label& where) {
+  void attach(detail::nccl_handle comm, cudaStream_t stream, const label& where) {
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+    if (!stream) stream = cudaStreamLegacy;  // Which is what null means to NCCL, and to any thread.
+#endif
     detail::driver& engine = host_->engine();
+    detail::stream_order& order = engine.home()->order_on(comm.gpu());
     engine.use_device(std::make_unique<queue>(
-        detail::nccl_link{std::move(comm), stream, gpu, engine.rank(), engine.size()},
-        engine.home()->order_on(gpu)));
+        detail::nccl_link{std::move(comm), stream, engine.rank(), engine.size()}, order));
     detail::await_stream(engine, detail::nccl_set_up, where, false);
   }
 
@@ -234,9 +236,9 @@ class communicator {
 };
 
 /// Makes all later work on `stream` wait for a request, a persistent call or a halo exchange that
-/// has been started. The host waits only until the call is on its own stream, and gets its
-/// `mismatch_error` or `argument_error`. The call may then be dropped, or started again,
-/// unfinished.
+/// has been started or run, and not yet waited for. The host waits only until the call is on its
+/// own stream, and gets its `mismatch_error` or `argument_error`. The call may then be dropped, or
+/// started again, unfinished.
 template <detail::waitable Call>
 void stream_wait(cudaStream_t stream, Call& call) {
   const detail::job_handle* job = job_of(call);

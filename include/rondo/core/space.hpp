@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -72,11 +74,12 @@ class arena {
  public:
   /// At least this many bytes, on a cache line's boundary. Growing forgets the contents. A stream
   /// or a captured graph may still use device memory, and freeing it would wait for the device, so
-  /// that is kept. It grows by doubling, which bounds what is kept.
+  /// that is kept. Its sizes are powers of two, which bounds what is kept.
   std::byte* reserve(index bytes) {
     if (bytes > capacity_) {
       if constexpr (!Space::host_accessible) {
-        bytes = std::max({bytes, 2 * capacity_, index{65536}});
+        bytes = static_cast<index>(
+            std::bit_ceil(static_cast<std::uint64_t>(std::max<index>(bytes, 65536))));
         outgrown_.push_back(std::move(memory_));
       }
       capacity_ = 0;

@@ -2,6 +2,10 @@
 
 // Puts the messages of some jobs on a stream as one group. A strided message is packed whole:
 // pieces would need groups of their own, and could then deadlock where the plain messages do not.
+//
+// NCCL connects two ranks at their first group, and fails unless both then name the same
+// directions. So that ranks may group their messages as they like, a first message follows a byte
+// each way.
 
 #include <cstddef>
 #include <span>
@@ -16,7 +20,9 @@ namespace rondo::detail {
 template <stream_link Link>
 class convoy {
  public:
-  explicit convoy(Link& link) : link_{&link} {}
+  explicit convoy(Link& link) : link_{&link}, is_met_(to_size(link.size())) {
+    is_met_[to_size(link.rank())] = true;
+  }
 
   /// A receive that is alone can wait for its envelope. In company it cannot: its sender may first
   /// need one of the others.
@@ -52,11 +58,16 @@ class convoy {
       std::byte* const dense = transfers_[position].data = stage_.data() + offset;
       if (item && item->sending) link_->pack(dense, item->data, 0, item->data.size);
     }
-    if (!transfers_.empty()) link_->start(round_, transfers_);
+    greet();
+    has_started_ = false;
   }
 
   outcome advance() {
     if (!link_->test(round_)) return outcome::waiting;
+    if (!std::exchange(has_started_, true) && !transfers_.empty()) {
+      link_->start(round_, transfers_);
+      if (!link_->test(round_)) return outcome::moved;
+    }
     for (const auto& [item, position, offset] : packed_) {
       if (item && !item->sending)
         link_->unpack(item->data, 0, item->data.size, stage_.data() + offset);
@@ -71,7 +82,22 @@ class convoy {
     index offset;
   };
 
+  void greet() {
+    std::vector<transfer> greetings;
+    for (const transfer& each : transfers_) {
+      if (is_met_[to_size(each.peer)]) continue;
+      is_met_[to_size(each.peer)] = true;
+      std::byte* const bytes = greeting_.reserve(2 * index{link_->size()}) + 2 * index{each.peer};
+      greetings.push_back({direction::send, bytes, 1, each.peer, collective_tag});
+      greetings.push_back({direction::recv, bytes + 1, 1, each.peer, collective_tag});
+    }
+    if (!greetings.empty()) link_->start(round_, greetings);
+  }
+
   Link* link_;
+  std::vector<bool> is_met_;
+  arena<typename Link::space_type> greeting_;
+  bool has_started_ = false;
   arena<typename Link::space_type> stage_;
   std::vector<transfer> transfers_;
   std::vector<staged> packed_;

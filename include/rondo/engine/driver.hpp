@@ -56,6 +56,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
   /// Dropping a job that is still under way fails the communicator, since peers depend on it.
   void release(std::unique_ptr<job> dropped) noexcept {
     const std::scoped_lock lock{turn_};
+    let_go(*dropped);
     if (!dropped->done) nudge();
     if (!dropped->done) {
       guarded([&]() -> bool {
@@ -85,6 +86,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     bool unfinished = false;
     {
       const std::scoped_lock lock{turn_};
+      let_go(started);
       admit(started);
       take_turn();
       if (started.device.used && started.device.captured && !started.device.joins) await(started);
@@ -128,6 +130,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     want(subject, false);
     await(subject);
     conclude(subject);
+    subject.device.handed_over = subject.device.used;
   }
 
   /// The same, but makes another stream wait for the job, and leaves any error to `test`. Returns
@@ -139,6 +142,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     if (subject.error) return false;
     if (subject.device.used) device_->hold(stream, subject);
     conclude(subject);
+    subject.device.handed_over = subject.device.used;
     return true;
   }
 
@@ -215,8 +219,15 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
   void want(job& subject, bool watched) {
     if (!subject.device.used) return;
     if (!failure_) return device_->want(subject, watched);
-    if (watched && std::exchange(subject.device.handed_over, false))
-      subject.error = failure_->error();
+    const bool was_watched = std::exchange(subject.device.watched, watched);
+    if (watched && !was_watched && !subject.error) subject.error = failure_->error();
+  }
+
+  /// Ends a job that was handed over, and then taken up by a test.
+  void let_go(job& subject) noexcept {
+    if (subject.done || !subject.device.handed_over) return;
+    want(subject, false);
+    take_turn();
   }
 
   void conclude(job& ended) {

@@ -224,10 +224,10 @@ class engine final : public driver {
 
   /// A collective that is still in the queue waits for whatever holds up the first.
   [[gnu::cold]] predicament describe_wait(const job& subject) const override {
-    if (subject.device.used && subject.device.cleared && !(first_ && device_->is_queued(subject))) {
-      return device_->describe_wait(subject);
-    }
-    if (subject.is_collective || (subject.device.used && subject.device.cleared)) {
+    const bool is_past_host = subject.device.used && subject.device.cleared;
+    const bool is_behind_vote = is_past_host && first_ && device_->is_queued(subject);
+    if (is_past_host && !is_behind_vote) return device_->describe_wait(subject);
+    if (subject.is_collective || is_behind_vote) {
       return {.call = text(describe(*first_), " (", number_text(), ")"),
               .awaited = collectives_.missing_ranks(),
               .meeting = running().second,

@@ -113,14 +113,15 @@ struct timesheet {
 /// host, and its work on the stream.
 struct berth {
   bool used = false;
-  bool joins = false;   ///< Whether it is a send or receive, which shares a group with the next,
-  bool closes = false;  ///< unless the group ends here.
+  bool captured = false;  ///< Whether it goes into a graph.
+  bool joins = false;     ///< Whether it is a send or receive, which shares a group with the next,
+  bool closes = false;    ///< unless the group ends here.
+  bool cleared = false;   ///< Whether the host's half is over.
   bool watched =
-      false;  ///< Whether it ends when the GPU has done it, not when it is on the stream.
-  bool cleared = false;      ///< Whether the host's half is over.
-  bool captured = false;     ///< Whether it goes into a graph.
-  bool handed_over = false;  ///< Whether it has ended while the GPU may still be at it.
-  index stray_bytes = -1;    ///< The size of a message that does not fit, unless negative.
+      false;  ///< Whether it is `done` when the GPU has run it, not when it is on the stream.
+  bool handed_over =
+      false;  ///< Whether the caller has left it to the stream, and need not wait for it.
+  index stray_bytes = -1;  ///< The size of a message that does not fit, unless negative.
   std::uint64_t serial = 0;
   int mark = -1;  ///< It stays with the job.
 };

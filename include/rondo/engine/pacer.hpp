@@ -49,7 +49,10 @@ class pacer : public lookout {
 
   void help(const stalled_wait* stalled) noexcept override {
     const std::unique_lock lock{turn_, std::try_to_lock};
-    if (!lock || (is_idle() && !stalled && !crowded_)) return;
+    if (!lock) return;
+    // Blocking calls that have long returned may be what holds up the other communicator's stream.
+    if (device_ && (stalled || device_->has_news())) guarded([&] { return device_->is_drained(); });
+    if (is_idle() && !stalled && !crowded_) return;
     nudge();
     guarded([&] { return answer_roll_calls(stalled); });
     // A verdict may have come just ahead of the news that this communicator has failed.
@@ -210,6 +213,15 @@ class pacer : public lookout {
     refuse("on rank ", rank(), label_text(where), ", ", crowding());
   }
 
+  [[gnu::cold]] void void_calls() noexcept {
+    if (is_idle() && std::uncaught_exceptions() == 0) {
+      warn(text("rank ", rank(), " has aborted the calls on the stream of ", title(),
+                ", so their results are void: ", failure_->cause));
+    }
+    device_->void_calls(failure_->cause);
+    home()->help_all_but(this);
+  }
+
   /// The jobs under way get `thrown` itself. Later calls, and the peers, get its cause.
   [[gnu::cold]] void fail(const std::exception_ptr& thrown) noexcept {
     shortcut_ = nullptr;
@@ -220,10 +232,7 @@ class pacer : public lookout {
     for (int peer = 0; peer < size(); ++peer) {
       if (peer != rank() && !failure_->is_hearsay) tell_of_failure(peer);
     }
-    if (device_ && is_idle() && std::uncaught_exceptions() == 0 && device_->may_be_busy()) {
-      warn(text("rank ", rank(), " has aborted the calls on the stream of ", title(),
-                ", so their results are void: ", failure_->cause));
-    }
+    if (device_ && device_->may_be_busy()) void_calls();
     abandon(failure_->is_hearsay ? failure_->error() : thrown,
             !resident_.done && resident_.lendable && !resident_.device.used);
   }

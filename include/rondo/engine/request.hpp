@@ -201,8 +201,9 @@ class [[nodiscard]] persistent {
   void run() {
     start();
     const auto inside = job_.enter();
-    active_ = false;
+    active_ = false;  // An error ends the run.
     job_.hand_over();
+    active_ = job_->device.handed_over;
   }
 
   /// Whether `start` would refuse, since the last run has not been seen to finish.

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "rondo/core/thread_gate.hpp"
 
 namespace rondo::detail {
 
+/// What the communicators on one GPU share.
+///
 /// NCCL needs all ranks to issue their calls in one order, even across communicators, but votes end
 /// in any order. So each call on a GPU takes a serial number as it starts, and waits for its turn.
 class stream_order {
@@ -33,10 +37,26 @@ class stream_order {
     std::erase(waiting_, serial);
   }
 
+  /// A communicator has failed with calls on the GPU.
+  void void_calls(const std::string& cause) {
+    const std::scoped_lock lock{turn_};
+    last_cause_ = cause;
+    ++failures_;
+  }
+
+  std::uint64_t failures() const noexcept { return failures_; }
+
+  std::string last_cause() {
+    const std::scoped_lock lock{turn_};
+    return last_cause_;
+  }
+
  private:
   turn_lock turn_;
   std::vector<std::uint64_t> waiting_;
   std::uint64_t latest_ = 0;
+  std::atomic<std::uint64_t> failures_{0};
+  std::string last_cause_;
 };
 
 }  // namespace rondo::detail

@@ -49,11 +49,12 @@ class stream_queue final : public stream_side {
   void submit(job& started) override {
     berth& own = started.device;
     const bool captured = on_gpu([&] {
+      heed_siblings();
       if (own.mark < 0) own.mark = link_.add_mark();
       return link_.is_capturing();
     });
     own = berth{
-        .used = true, .joins = own.joins, .watched = true, .captured = captured, .mark = own.mark};
+        .used = true, .captured = captured, .joins = own.joins, .watched = true, .mark = own.mark};
     if (queue_.size() == queue_.capacity()) queue_.reserve(2 * queue_.size() + 1);
     own.serial = order_->take();
     queue_.push_back(&started);
@@ -78,14 +79,16 @@ class stream_queue final : public stream_side {
 
   void want(job& subject, bool watched) override {
     if (!queue_.empty()) queue_.back()->device.closes = true;
+    if (watched && !subject.device.watched && subject.done && !subject.error) {
+      flying_.push_back(&subject);
+      subject.done = false;
+    }
     subject.device.watched = watched;
-    if (!watched || !subject.device.handed_over) return;
-    flying_.push_back(&subject);
-    subject.done = subject.device.handed_over = false;
   }
 
   bool advance() override {
     return !is_idle() && on_gpu([&] {
+      heed_siblings();
       bool moved = false;
       while (!queue_.empty() &&
              queue_.front()->times.time([&] { return launch(); }) != outcome::waiting)
@@ -117,6 +120,7 @@ class stream_queue final : public stream_side {
 
   bool is_drained() override {
     return on_gpu([&] {
+      heed_siblings();
       const bool drained = last_mark_ < 0 || link_.has_passed(last_mark_);
       link_.is_ready();
       return drained;
@@ -131,6 +135,10 @@ class stream_queue final : public stream_side {
       return true;
     }
   }
+
+  void void_calls(const std::string& cause) noexcept override { order_->void_calls(cause); }
+
+  bool has_news() const noexcept override { return known_failures_ != order_->failures(); }
 
   void abandon(const std::exception_ptr& error) noexcept override {
     link_.abort();
@@ -160,28 +168,40 @@ class stream_queue final : public stream_side {
     }
   }
 
+  /// What another communicator has left undone may be this one's input, or hold up its stream.
+  void heed_siblings() {
+    const std::uint64_t failures = order_->failures();
+    if (std::exchange(known_failures_, failures) == failures || (is_idle() && !may_be_busy()))
+      return;
+    throw transport_error{
+        text("another communicator on the GPU has failed: ", order_->last_cause())};
+  }
+
   std::span<job* const> taken() const { return {queue_.data(), taken_}; }
 
-  /// How many jobs go next, together, or zero if they cannot go yet.
-  std::size_t next_batch() const {
-    const job& first = *queue_.front();
-    if (!order_->is_next(first.device.serial)) return 0;
-    if (first.is_collective) return first.device.cleared ? 1 : 0;
+  /// The jobs that go next, together. There are none while their group may still grow.
+  std::span<job* const> next_group() const {
     std::size_t count = 1;
     for (; queue_[count - 1]->device.joins && !queue_[count - 1]->device.closes; ++count) {
       const std::uint64_t serial = queue_[count - 1]->device.serial;
-      if (order_->is_latest(serial)) return 0;
-      if (count == queue_.size() || queue_[count]->device.serial != serial + 1 ||
-          !queue_[count]->device.joins)
-        break;
+      if (order_->is_latest(serial)) return {};
+      const bool is_followed = count < queue_.size() && queue_[count]->device.serial == serial + 1;
+      if (!is_followed || !queue_[count]->device.joins) break;
     }
-    const std::span<job* const> batch{queue_.data(), count};
-    if (!convoy_.is_lone_receive(batch)) {
-      for (const job* each : batch) check_fit(*each);
-    } else if (!std::ranges::all_of(batch, [](const job* each) { return each->device.cleared; })) {
-      return 0;
+    return {queue_.data(), count};
+  }
+
+  /// How many jobs can go now.
+  std::size_t next_batch() const {
+    if (!order_->is_next(queue_.front()->device.serial)) return 0;
+    const std::span<job* const> group = next_group();
+    if (queue_.front()->is_collective || convoy_.is_lone_receive(group)) {
+      return std::ranges::all_of(group, [](const job* each) { return each->device.cleared; })
+                 ? group.size()
+                 : 0;
     }
-    return count;
+    for (const job* each : group) check_fit(*each);
+    return group.size();
   }
 
   static void check_fit(const job& subject) {
@@ -248,7 +268,7 @@ class stream_queue final : public stream_side {
     link_.is_ready();  // A kernel that has given up passes its mark too.
     for (job* each : ended_) {
       std::erase(flying_, each);
-      each->device.handed_over = !each->device.watched && !each->error;
+
       each->done = true;
     }
     return !ended_.empty();
@@ -271,6 +291,7 @@ class stream_queue final : public stream_side {
 
   Link link_;
   stream_order* order_;
+  std::uint64_t known_failures_ = order_->failures();
   stream_runner<Link> runner_{link_};
   convoy<Link> convoy_{link_};
   arena<typename Link::space_type> workspace_;

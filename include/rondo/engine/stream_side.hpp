@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <exception>
+#include <string>
 #include <string_view>
 
 #include "rondo/engine/job.hpp"
@@ -48,6 +49,10 @@ class stream_side {
   /// Whether all that was put on the stream has run. Only the first throws the link's errors.
   virtual bool is_drained() = 0;
   virtual bool may_be_busy() const noexcept = 0;
+  /// Tells the other communicators on the GPU that this one's calls there are lost.
+  virtual void void_calls(const std::string& cause) noexcept = 0;
+  /// Whether one of them has said so, since this one last looked.
+  virtual bool has_news() const noexcept = 0;
   /// Aborts the link, and ends every job with `error`.
   virtual void abandon(const std::exception_ptr& error) noexcept = 0;
   virtual void close() noexcept = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a kernel reduces one element, with the same bits as the host's vector kernels. These run on
+// How a kernel reduces one element, by the rules of the host's vector kernels. These run on
 // the device alone, so that a user's operator that cannot is a compile error.
 
 #include <concepts>
@@ -107,7 +107,7 @@ struct builtin_folding {
   static RONDO_DEVICE void absorb(partial& total, const T& input) { total = combine(total, input); }
 
   static RONDO_DEVICE partial combine(const partial& left, const partial& right) {
-    return fold_on_device < Kind == fold::mean ? fold::sum : Kind > (left, right);
+    return fold_on_device<combining_fold<builtin<Kind>>>(left, right);
   }
 
   /// A quotient of doubles is rounded correctly even with `--use_fast_math`.

@@ -2,7 +2,9 @@
 
 #include <nccl.h>
 
+#include <atomic>
 #include <chrono>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -28,22 +30,16 @@ namespace rondo::detail {
 /// its work is on the stream, and then nothing else may follow until it `is_ready`.
 class nccl_handle {
  public:
-  nccl_handle() = default;
-  nccl_handle(ncclComm_t comm, bool owned) noexcept : comm_{comm}, owned_{owned} {}
+  nccl_handle(ncclComm_t comm, int gpu, bool owned) noexcept
+      : comm_{comm}, gpu_{gpu}, owned_{owned} {}
   nccl_handle(nccl_handle&& other) noexcept
-      : comm_{std::exchange(other.comm_, nullptr)},
-        owned_{other.owned_},
-        has_graphs_{other.has_graphs_} {}
-  nccl_handle& operator=(nccl_handle other) noexcept {
-    std::swap(comm_, other.comm_);
-    std::swap(owned_, other.owned_);
-    std::swap(has_graphs_, other.has_graphs_);
-    return *this;
-  }
+      : comm_{std::exchange(other.comm_, nullptr)}, gpu_{other.gpu_}, owned_{other.owned_} {}
+  nccl_handle& operator=(nccl_handle&&) = delete;
   ~nccl_handle() {
     if (owned_) abort();
   }
 
+  int gpu() const noexcept { return gpu_; }
   /// Null once it has been aborted or closed.
   ncclComm_t get() const noexcept { return comm_; }
 
@@ -54,56 +50,72 @@ class nccl_handle {
 
   /// Throws NCCL's asynchronous error, if there is one.
   bool is_ready() const {
-    const ncclResult_t found = state();
+    const ncclResult_t found = state_of(comm_);
     check(found, "NCCL");
     return found == ncclSuccess;
   }
 
-  void note_capture() noexcept { has_graphs_ = true; }
-
   /// Stops its kernels. The application's is only revoked, so that its owner can still destroy it.
-  /// So is one that a graph may hold, for an abort would wait until the graph is destroyed.
   void abort() noexcept {
-    if (!comm_) return;
-    if (owned_ && !has_graphs_) {
-      ncclCommAbort(comm_);
-    } else {
-      ncclCommRevoke(comm_, NCCL_REVOKE_DEFAULT);
-      settles();
-    }
-    comm_ = nullptr;
+    end_with(owned_ ? ncclCommAbort : +[](ncclComm_t comm) {
+      return settled(comm, ncclCommRevoke(comm, NCCL_REVOKE_DEFAULT));
+    });
   }
 
-  /// Comes after its kernels have run. Finalizing flushes what NCCL still has to send, but may wait
-  /// for other ranks or for graphs, so it gets only a short time.
+  /// Comes after its kernels have run. Finalizing flushes what NCCL still has to send.
   void close() noexcept {
-    if (!comm_ || !owned_) return void(comm_ = nullptr);
-    const ncclResult_t result = ncclCommFinalize(comm_);
-    if ((result == ncclSuccess || result == ncclInProgress) && settles()) {
-      ncclCommDestroy(comm_);
-    } else if (!has_graphs_) {
-      ncclCommAbort(comm_);
-    }
-    comm_ = nullptr;
+    if (!owned_) comm_ = nullptr;
+    end_with([](ncclComm_t comm) {
+      return settled(comm, ncclCommFinalize(comm)) == ncclSuccess ? ncclCommDestroy(comm)
+                                                                  : ncclCommAbort(comm);
+    });
   }
 
  private:
-  ncclResult_t state() const noexcept {
+  using clock = std::chrono::steady_clock;
+
+  static constexpr std::chrono::seconds patience{2};
+
+  static ncclResult_t state_of(ncclComm_t comm) noexcept {
     ncclResult_t found = ncclSuccess;
-    const ncclResult_t result = ncclCommGetAsyncError(comm_, &found);
+    const ncclResult_t result = ncclCommGetAsyncError(comm, &found);
     return result == ncclSuccess ? found : result;
   }
 
-  bool settles() const noexcept {
-    using clock = std::chrono::steady_clock;
-    const auto limit = clock::now() + std::chrono::seconds{5};
-    while (state() == ncclInProgress && clock::now() < limit) std::this_thread::yield();
-    return state() == ncclSuccess;
+  static ncclResult_t settled(ncclComm_t comm, ncclResult_t result) noexcept {
+    for (const auto limit = clock::now() + patience;
+         result == ncclInProgress && clock::now() < limit; result = state_of(comm)) {
+      std::this_thread::yield();
+    }
+    return result;
   }
 
-  ncclComm_t comm_ = nullptr;
-  bool owned_ = false;
-  bool has_graphs_ = false;
+  /// NCCL's ways to end a communicator may wait for other ranks, for other communicators' kernels,
+  /// and for graphs to be destroyed. So they run on a thread, which is left behind if it is slow.
+  void end_with(ncclResult_t (*ending)(ncclComm_t)) noexcept {
+    if (!comm_) return;
+    const auto work = [ending, gpu = gpu_, comm = std::exchange(comm_, nullptr)] {
+      cudaSetDevice(gpu);
+      ending(comm);
+    };
+    try {
+      const auto is_over = std::make_shared<std::atomic<bool>>(false);
+      std::thread helper{[work, is_over] {
+        work();
+        *is_over = true;
+      }};
+      for (const auto limit = clock::now() + 2 * patience; !*is_over && clock::now() < limit;) {
+        std::this_thread::sleep_for(std::chrono::microseconds{100});
+      }
+      *is_over ? helper.join() : helper.detach();
+    } catch (const std::exception&) {
+      work();  // There is no thread to be had.
+    }
+  }
+
+  ncclComm_t comm_;
+  int gpu_;
+  bool owned_;
 };
 
 }  // namespace rondo::detail

@@ -28,8 +28,8 @@ class nccl_link {
   static constexpr index piece_bytes = index{8} << 20;
   static constexpr index budget_bytes = index{64} << 20;
 
-  nccl_link(nccl_handle comm, cudaStream_t stream, int gpu, int rank, int size)
-      : comm_{std::move(comm)}, stream_{stream}, gpu_{gpu}, rank_{rank}, size_{size} {}
+  nccl_link(nccl_handle comm, cudaStream_t stream, int rank, int size)
+      : comm_{std::move(comm)}, stream_{stream}, gpu_{comm_.gpu()}, rank_{rank}, size_{size} {}
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -113,8 +113,7 @@ class nccl_link {
     marks_.push_back({make_event(), make_event()});
     return static_cast<int>(marks_.size()) - 1;
   }
-  void record(int mark, bool captured) {
-    if (captured) comm_.note_capture();
+  void record(int mark, bool captured) const {
     check_cuda(cudaEventRecord(event(mark, captured), stream_), "cudaEventRecord");
   }
   bool has_passed(int mark) const {
@@ -127,14 +126,8 @@ class nccl_link {
                "cudaStreamWaitEvent");
   }
 
-  void abort() noexcept {
-    const gpu_scope inside{gpu_};
-    comm_.abort();
-  }
-  void close() noexcept {
-    const gpu_scope inside{gpu_};
-    comm_.close();
-  }
+  void abort() noexcept { comm_.abort(); }
+  void close() noexcept { comm_.close(); }
 
  private:
   cudaEvent_t event(int mark, bool captured) const {

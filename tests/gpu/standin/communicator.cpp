@@ -309,6 +309,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
     if (!comm) return ncclSuccess;
     member& self = find_member(comm);
     self.aborted = true;
+    wait_until([&] { return self.graph_token.use_count() == 1; });  // As NCCL does.
     dispose(self);
     return ncclSuccess;
   });
