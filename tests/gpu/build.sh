@@ -52,7 +52,7 @@ program() {
 # write_build ARCHITECTURE: for nvcc, or with none for the stand-in. Sets has_blas.
 write_build() {
   local common="-std=c++20 -Iinclude -Iexamples -Itests -DMPICH_SKIP_MPICXX -DOMPI_SKIP_MPICXX $compile_flags"
-  local gpu_compiler gpu_linker gpu_libraries='' blas='' speed=-O0 source tests
+  local gpu_compiler gpu_linker gpu_libraries='' blas='' unfused='' speed=-O0 source tests
   stand_in_objects=() has_blas=true
   rm -rf "$out/found"
   mkdir -p "$out"/found/{include,lib}
@@ -60,9 +60,10 @@ write_build() {
     adopt nccl nccl.h is_recent_nccl ||
       die "there is no NCCL 2.28.9 or later beside nvcc, in /usr, or among python3's packages: set NCCL_HOME"
     adopt cublas cublas_v2.h || has_blas=false
-    gpu_compiler="nvcc -x cu -arch=$1 -fmad=false -Xcompiler=-ffp-contract=off -I$out/found/include"
+    gpu_compiler="nvcc -x cu -arch=$1 -Xcompiler=-ffp-contract=off -I$out/found/include"
     gpu_linker="nvcc -arch=$1"
     gpu_libraries="-L$out/found/lib -Xlinker -rpath-link=$out/found/lib -lnccl" blas=-lcublas speed=-O2
+    unfused=-fmad=false
   else
     gpu_compiler="c++ -ffp-contract=off -DRONDO_KERNELS=1 -Itests/gpu/standin/include"
     gpu_linker="c++ -pthread"
@@ -95,7 +96,7 @@ END
     program gpu_tests gpu "-DTESTS_CATCH_VERSION=$catch_version" "$catch_flags" "${tests[@]}" tests/support/session.cpp
     program rondo-bench_gpu gpu "$speed" '' bench/gpu/nccl_bench.cpp
     program wave host "$speed" '' examples/wave.cpp
-    program wave_gpu gpu "$speed" '' examples/wave.cpp
+    program wave_gpu gpu "$speed $unfused" '' examples/wave.cpp
     if $has_blas; then
       program train_mlp host "$speed" '' examples/{train_mlp,common/matrix}.cpp
       program train_mlp_gpu gpu "$speed" "$blas" examples/train_mlp.cpp
