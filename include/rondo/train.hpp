@@ -1,6 +1,6 @@
 #pragma once
 
-// Data-parallel training, on any communicator. Include a transport's header too.
+// Data- and pipeline-parallel training, on any communicator. Include a transport's header too.
 
 #include "rondo/train/adasum.hpp"
 #include "rondo/train/adjoint.hpp"
@@ -16,6 +16,8 @@
 #include "rondo/train/join.hpp"
 #include "rondo/train/learning_rate.hpp"
 #include "rondo/train/metrics.hpp"
+#include "rondo/train/pipeline.hpp"
+#include "rondo/train/pipeline_grid.hpp"
 #include "rondo/train/replicas.hpp"
 #include "rondo/train/sharded_step.hpp"
 #include "rondo/train/shuffle.hpp"
