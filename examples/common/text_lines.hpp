@@ -23,7 +23,12 @@ class text_lines {
   static constexpr std::size_t longest = std::size_t{16} << 20U;
 
   /// A byte-order mark overrules `encoding`, which is a name that iconv knows.
-  text_lines(const std::filesystem::path& path, const std::string& encoding) : file_(path) {
+  /// `advice` is for a file that is in another.
+  text_lines(const std::filesystem::path& path, const std::string& encoding,
+             const char* advice =
+                 "save the file as CSV in UTF-8, or name its encoding, such as "
+                 "--encoding windows-1252")
+      : file_(path), advice_(advice) {
     read_bytes();
     const bool wide = bytes_.starts_with("\xff\xfe") || bytes_.starts_with("\xfe\xff");
     encoding_ = wide ? "UTF-16" : encoding;
@@ -90,12 +95,11 @@ class text_lines {
   }
 
   [[noreturn]] void fail_on_encoding() const {
-    fail_at(count_ + 1, "it is not " + encoding_ +
-                            " text; save the file as CSV in UTF-8, or name its encoding, such as "
-                            "--encoding windows-1252");
+    fail_at(count_ + 1, "it is not " + encoding_ + " text; " + advice_);
   }
 
   input_file file_;
+  const char* advice_;
   std::string encoding_;
   std::unique_ptr<void, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
   std::string bytes_;

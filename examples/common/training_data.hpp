@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -37,6 +38,20 @@ struct training_data {
     return std::to_string(train.total) + " training and " + std::to_string(test.total) +
            " test images of " + shape().text();
   }
+
+  /// The CRC-32 of the images and labels that this rank holds.
+  std::uint64_t checksum() const {
+    uLong sum = 0;
+    const auto add = [&](const auto& values) {
+      const auto bytes = std::as_bytes(std::span(values));
+      sum = crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    };
+    for (const image_set* images : {&train.held, &test.held}) {
+      std::visit(add, images->pixels);
+      add(images->labels);
+    }
+    return sum;
+  }
 };
 
 namespace detail {
@@ -44,15 +59,9 @@ namespace detail {
 inline training_data read_whole(const rondo::host_side& comm, const std::filesystem::path& folder,
                                 int classes) {
   data_set all = together(comm, [&] { return read_mnist(folder, classes); });
-  uLong checksum = 0;
-  for (const image_set* images : {&all.train, &all.test}) {
-    const auto& pixels = std::get<std::vector<std::uint8_t>>(images->pixels);
-    checksum = crc32_z(checksum, pixels.data(), pixels.size());
-    checksum = crc32_z(checksum, images->labels.data(), images->labels.size());
-  }
   const std::array totals{all.train.size(), all.test.size()};
   training_data data{{std::move(all.train), totals[0]}, {std::move(all.test), totals[1]}};
-  require_same(comm, "data", data.text() + ", checksum " + std::to_string(checksum));
+  require_same(comm, "data", data.text() + ", checksum " + std::to_string(data.checksum()));
   return data;
 }
 

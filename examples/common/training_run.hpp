@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
@@ -120,13 +119,7 @@ class training_run {
   /// Summing over the ranks at every step keeps the progress the same on all, so that any number of
   /// them can resume from it.
   void record(const score& own, const rondo::train::sample_count& count) {
-    const score all = rondo::allreduce(comm_, own, rondo::sum);
-    if (!std::isfinite(all.loss)) throw shared_error("training diverged; lower --learning-rate");
-    const auto samples = static_cast<double>(count.total);
-    state.progress.loss.add(all.loss / samples, samples);
-    state.progress.accuracy.add(static_cast<double>(all.correct) / samples, samples);
-    state.progress.samples += count.total;
-    ++state.progress.steps;
+    state.progress.record(rondo::allreduce(comm_, own, rondo::sum), count.total);
   }
 
   double test_accuracy(std::invocable<const batch<float, Space>&> auto evaluate) {

@@ -1,6 +1,7 @@
 // All that a run needs in order to go on, and the checkpoint file that holds it.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
@@ -9,6 +10,7 @@
 
 #include <rondo/train.hpp>
 
+#include "cross_entropy.hpp"
 #include "feed.hpp"
 #include "parameters.hpp"
 #include "replace_file.hpp"
@@ -24,7 +26,34 @@ struct epoch_progress {
   std::int64_t samples = 0;
   rondo::train::weighted_mean loss;
   rondo::train::weighted_mean accuracy;
+
+  /// Adds a step, given the score of all ranks' samples. Throws `shared_error` if it has diverged.
+  void record(const score& all, std::int64_t count) {
+    if (!std::isfinite(all.loss)) throw shared_error("training diverged; lower --learning-rate");
+    const auto weight = static_cast<double>(count);
+    loss.add(all.loss / weight, weight);
+    accuracy.add(static_cast<double>(all.correct) / weight, weight);
+    samples += count;
+    ++steps;
+  }
 };
+
+/// What a position in the data depends on.
+struct run_identity {
+  std::int64_t images;
+  std::int64_t partitioned;
+  std::int64_t seed;
+  std::int64_t ranks;
+
+  std::string text() const {
+    return "--seed " + std::to_string(seed) + " and " + std::to_string(images) +
+           " training images in " + (partitioned != 0 ? ".npy" : "IDX") + " files";
+  }
+};
+
+inline std::string counted(std::int64_t count, const char* noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
 
 /// It borrows what is added to it. Trouble with the file throws `shared_error` on all ranks.
 template <rondo::memory_space Space>
@@ -105,23 +134,6 @@ class training_state {
   rondo::train::checkpoint<Space> saved;
 
  private:
-  /// What a position in the data depends on.
-  struct run_identity {
-    std::int64_t images;
-    std::int64_t partitioned;
-    std::int64_t seed;
-    std::int64_t ranks;
-
-    std::string text() const {
-      return "--seed " + std::to_string(seed) + " and " + std::to_string(images) +
-             " training images in " + (partitioned != 0 ? ".npy" : "IDX") + " files";
-    }
-  };
-
-  static std::string counted(std::int64_t count, const char* noun) {
-    return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
-  }
-
   std::string name() const { return path_.string(); }
 
   void say(const std::string& news) const {
