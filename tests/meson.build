@@ -93,6 +93,7 @@ threads_tests = executable(
   'threads_tests',
   files('communicator/threads.cpp', 'support/threads_world.cpp', 'train/checkpoint_kill.cpp'),
   eigen.found() ? files('collective/adapter.cpp') : [],
+  counts_heap ? files('train/memory.cpp') : [],
   link_whole: [collective_tests, halo_tests, train_tests],
   dependencies: [catch_main_dep, rondo_dep, eigen],
   override_options: quick,

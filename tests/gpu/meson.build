@@ -93,11 +93,7 @@ if has_nccl
     'real_gpu_tests',
     use_nvcc.process(
       all_gpu_tests,
-      extra_args: [
-        '-I' + meson.project_source_root() / 'tests',
-        '-I' + catch2.get_variable('includedir', default_value: '/usr/include'),
-        catch_version,
-      ],
+      extra_args: ['-I' + meson.project_source_root() / 'tests', catch_version],
     ),
     link_with: session,
     link_language: 'cpp',
@@ -114,3 +110,4 @@ if has_nccl
   )
 endif
 
+subdir('programs')

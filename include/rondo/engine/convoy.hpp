@@ -39,21 +39,12 @@ class convoy {
   void begin(std::span<job* const> jobs) {
     transfers_.clear();
     packed_.clear();
-    index staged_bytes = 0;
+    staged_bytes_ = 0;
     for (job* each : jobs) {
       const index stray_bytes = std::exchange(each->device.stray_bytes, -1);
-      for (const message& item : each->messages) {
-        const index bytes = stray_bytes < 0 ? item.data.bytes() : stray_bytes;
-        if (item.peer == no_rank || bytes == 0) continue;
-        if (!item.data.dense || stray_bytes >= 0) {
-          packed_.push_back({stray_bytes < 0 ? &item : nullptr, transfers_.size(), staged_bytes});
-          staged_bytes += whole_lines(bytes);
-        }
-        transfers_.push_back({item.sending ? direction::send : direction::recv, item.data.data,
-                              bytes, item.peer, collective_tag});
-      }
+      for (const message& item : each->messages) add(item, stray_bytes);
     }
-    stage_.reserve(staged_bytes);
+    stage_.reserve(staged_bytes_);
     for (const auto& [item, position, offset] : packed_) {
       std::byte* const dense = transfers_[position].data = stage_.data() + offset;
       if (item && item->sending) link_->pack(dense, item->data, 0, item->data.size);
@@ -82,6 +73,18 @@ class convoy {
     index offset;
   };
 
+  void add(const message& item, index stray_bytes) {
+    const bool is_stray = stray_bytes >= 0;
+    const index bytes = is_stray ? stray_bytes : item.data.bytes();
+    if (item.peer == no_rank || bytes == 0) return;
+    if (is_stray || !item.data.dense) {
+      packed_.push_back({is_stray ? nullptr : &item, transfers_.size(), staged_bytes_});
+      staged_bytes_ += whole_lines(bytes);
+    }
+    transfers_.push_back({item.sending ? direction::send : direction::recv, item.data.data, bytes,
+                          item.peer, collective_tag});
+  }
+
   void greet() {
     std::vector<transfer> greetings;
     for (const transfer& each : transfers_) {
@@ -101,6 +104,7 @@ class convoy {
   arena<typename Link::space_type> stage_;
   std::vector<transfer> transfers_;
   std::vector<staged> packed_;
+  index staged_bytes_ = 0;
   typename Link::round round_{};
 };
 

@@ -219,7 +219,8 @@ class stream_queue final : public stream_side {
     const bool is_refused = first.is_collective && first.error;
     const bool beginning = taken_ == 0;
     if (beginning) {
-      if (!link_.is_ready() || (taken_ = next_batch()) == 0) return outcome::waiting;
+      taken_ = link_.is_ready() ? next_batch() : 0;
+      if (taken_ == 0) return outcome::waiting;
       check_capture();
       if (!is_refused) first.is_collective ? runner_.begin(first.subject) : convoy_.begin(taken());
     }

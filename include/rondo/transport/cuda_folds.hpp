@@ -35,6 +35,13 @@ RONDO_DEVICE bool wins(const T& value, const T& other) {
   return Least ? value < other : other < value;
 }
 
+template <bool Least, value_index_pair T>
+RONDO_DEVICE T best_pair(const T& left, const T& right) {
+  if (detail::wins<Least>(left.first, right.first)) return left;
+  if (detail::wins<Least>(right.first, left.first)) return right;
+  return right.second < left.second ? right : left;
+}
+
 template <fold Kind, float_or_double T>
 RONDO_DEVICE T fold_floats(T left, T right) {
   if constexpr (Kind == fold::min || Kind == fold::max) {
@@ -65,9 +72,7 @@ RONDO_DEVICE T fold_on_device(const T& left, const T& right) {
     return detail::wins<least>(right, left) ? right : left;
   } else if constexpr (Kind == fold::min_loc || Kind == fold::max_loc) {
     constexpr bool least = Kind == fold::min_loc;
-    if (detail::wins<least>(left.first, right.first)) return left;
-    if (detail::wins<least>(right.first, left.first)) return right;
-    return right.second < left.second ? right : left;
+    return detail::best_pair<least>(left, right);
   } else if constexpr (Kind == fold::bit_and) {
     return static_cast<T>(left & right);
   } else if constexpr (Kind == fold::bit_or) {

@@ -23,7 +23,7 @@ namespace rondo::detail {
 struct exact_summing {};
 
 template <element T, std::destructible Op>
-[[gnu::visibility("default")]] inline const stream_kernels* linked_kernels = nullptr;
+inline const stream_kernels* linked_kernels = nullptr;
 
 #if defined(RONDO_KERNELS)
 

@@ -41,7 +41,7 @@ foreach name, parts : program_tests
     args: ['-B', files('programs_test.py'), parts[0]],
     env: program_paths,
     depends: parts[1],
-    suite: 'gpu',
+    suite: name == 'gpu_absent' ? 'nvcc' : 'gpu',
     timeout: 300,
   )
 endforeach
