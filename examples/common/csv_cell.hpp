@@ -52,11 +52,30 @@ inline std::optional<double> plain_number(std::string_view text) {
   return value;
 }
 
+namespace detail {
+
+/// Undoes a spreadsheet's number format: "($5)", "5-" and "-5 €" all become "-5".
+inline std::string unformatted(std::string_view text) {
+  const auto strip = [&](std::string_view before, std::string_view after) {
+    const std::size_t size = before.size() + after.size();
+    if (text.size() <= size || !text.starts_with(before) || !text.ends_with(after)) return false;
+    text = trimmed(text.substr(before.size(), text.size() - size));
+    return true;
+  };
+  const bool negative = strip("(", ")") || strip("-", "") || strip("\u2212", "") || strip("", "-");
+  const bool percent = strip("", "%");
+  for (const std::string_view currency : {"$", "\u20ac", "\u00a3", "\u00a5"}) {
+    if (strip(currency, "") || strip("", currency)) break;
+  }
+  return std::string(negative ? "-" : "").append(text).append(percent ? "e-2" : "");
+}
+
+}  // namespace detail
+
 /// The number that `text` spells if `decimal` is the decimal mark. The other of point and comma, a
 /// space or an apostrophe may divide the digits before it into threes.
 inline std::optional<double> spelled_number(std::string_view text, char decimal) {
-  std::string plain(text);
-  if (plain.starts_with("\u2212")) plain.replace(0, 3, 1, '-');
+  std::string plain = detail::unformatted(text);
   const std::size_t first = plain.starts_with('-') || plain.starts_with('+') ? 1 : 0;
   const auto digits_end = [&](std::size_t from) {
     return std::min(plain.find_first_not_of("0123456789", from), plain.size());

@@ -53,6 +53,7 @@ class csv_reader {
     if (options.header ? *options.header : starts_with_header(rows)) {
       read_row(header_);
       header_.cells.resize(header_.used());
+      std::ranges::transform(names(), std::back_inserter(keys_), name_key);
       rows.erase(rows.begin());
     }
     width_ = header_.cells.empty() ? options.columns : header_.cells.size();
@@ -71,9 +72,11 @@ class csv_reader {
   /// The header's cells, or none.
   const std::vector<std::string>& names() const { return header_.cells; }
 
+  /// Whether a column has this name, whatever the letter case and spacing.
+  bool has(std::string_view name) const { return std::ranges::count(keys_, name_key(name)) > 0; }
+
   /// The column with this name, whatever the letter case and spacing. Throws unless there is one.
   std::size_t column(std::string_view name) const {
-    if (keys_.empty()) std::ranges::transform(names(), std::back_inserter(keys_), name_key);
     const std::string key = name_key(name);
     const auto found = std::ranges::find(keys_, key);
     if (found == keys_.end()) {
@@ -88,6 +91,17 @@ class csv_reader {
       fail(header_, "two columns are named " + shown(name));
     }
     return static_cast<std::size_t>(found - keys_.begin());
+  }
+
+  /// Every column but the `ignored`, and those that a header leaves unnamed, such as an index.
+  std::vector<std::size_t> columns_except(const std::vector<std::string>& ignored) const {
+    std::vector<std::size_t> columns;
+    for (std::size_t i = 0; i < width_; ++i) {
+      if (names().empty() || !names()[i].empty()) columns.push_back(i);
+    }
+    for (const std::string& name : ignored) std::erase(columns, column(name));
+    if (columns.empty()) fail("no column is left to use");
+    return columns;
   }
 
   /// Reads the next row that has anything in it, or returns false after the last.
@@ -112,6 +126,7 @@ class csv_reader {
     if (decimal_ != 0) return decimal_ == '.' ? with_point : with_comma;
     if (!with_point || !with_comma) return with_point ? with_point : with_comma;
 
+    if (seen_thousands_ && seen_point_ != seen_comma_) return seen_point_ ? with_point : with_comma;
     const bool point = row.cells[column].find('.') != std::string::npos;
     if (point && !seen_comma_ && (seen_point_ || delimiter_ != ';')) return with_point;
     if (!point && !seen_point_ && (seen_comma_ || delimiter_ == ';')) return with_comma;
@@ -202,8 +217,12 @@ class csv_reader {
     if (!with_point) with_point = spelled_number(cell, '.');
     if (mark == std::string::npos) return {with_point, decimal_ != 0 ? with_point : std::nullopt};
 
-    const bool surely_point = with_point && cell[mark] == '.' && cell.size() != mark + 4;
+    const std::size_t end = cell.find_first_not_of("0123456789", mark + 1);
+    const bool surely_point =
+        with_point && cell[mark] == '.' && std::min(end, cell.size()) != mark + 4;
     const auto with_comma = surely_point ? std::nullopt : spelled_number(cell, ',');
+    const bool two_marks = end < cell.size() && (cell[end] == '.' || cell[end] == ',');
+    seen_thousands_ = seen_thousands_ || (two_marks && (with_point || with_comma));
     seen_point_ = seen_point_ || (with_point && !with_comma);
     seen_comma_ = seen_comma_ || (with_comma && !with_point);
     return {with_point, with_comma};
@@ -217,9 +236,10 @@ class csv_reader {
   char decimal_;
   bool seen_point_ = false;
   bool seen_comma_ = false;
+  bool seen_thousands_ = false;
   std::int64_t line_ = 0;
   csv_row header_;
-  mutable std::vector<std::string> keys_;
+  std::vector<std::string> keys_;
   std::size_t width_ = 0;
 };
 

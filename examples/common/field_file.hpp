@@ -73,15 +73,15 @@ void read_box(const raw_file& file, std::int64_t offset, const rondo::patch<Dime
   });
 }
 
-/// What comes before a row-major array of doubles in a .npy file of version 1.
-inline std::string npy_preamble(std::span<const std::int64_t> extents) {
+/// What comes before a row-major array in a .npy file of version 1. `type` is NumPy's name.
+inline std::string npy_preamble(std::span<const std::int64_t> extents, const char* type = "f8") {
   std::string shape;
   for (const std::int64_t each : extents)
     shape += (shape.empty() ? "" : ", ") + std::to_string(each);
-  std::string header =
-      std::endian::native == std::endian::big ? "{'descr': '>f8'" : "{'descr': '<f8'";
+  std::string header = std::endian::native == std::endian::big ? "{'descr': '>" : "{'descr': '<";
+  header += type;
   header +=
-      ", 'fortran_order': False, 'shape': (" + shape + (extents.size() == 1 ? ",), }" : "), }");
+      "', 'fortran_order': False, 'shape': (" + shape + (extents.size() == 1 ? ",), }" : "), }");
 
   // NumPy starts the data at a multiple of 64 bytes, so that it can be mapped.
   const std::string magic("\x93NUMPY\x01\x00", 8);

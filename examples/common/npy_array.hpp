@@ -1,11 +1,14 @@
-// Reads a whole .npy file, a sample at a time.
+// Reads a .npy file, a sample at a time.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <iterator>
+#include <numeric>
 #include <span>
 #include <string>
 #include <utility>
@@ -28,21 +31,38 @@ class npy_array {
   std::int64_t samples() const { return header_.shape.front(); }
   std::span<const std::int64_t> sample_shape() const { return std::span(header_.shape).subspan(1); }
 
+  std::int64_t sample_size() const {
+    const auto shape = sample_shape();
+    return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+  }
+
   /// Calls `visit(number, values)` for each sample, with its values in row-major order.
   void for_each_sample(std::invocable<std::int64_t, std::span<const double>> auto visit) const {
-    if (samples() == 0) return;
-    std::vector<std::byte> bytes(static_cast<std::size_t>(file_.size() - header_.data_offset));
-    file_.read(header_.data_offset, bytes);
+    for_each_sample(0, samples(), visit);
+  }
 
+  /// The same from sample `first` to just before `last`. It reads no others.
+  void for_each_sample(std::int64_t first, std::int64_t last,
+                       std::invocable<std::int64_t, std::span<const double>> auto visit) const {
+    if (first == last) return;
     const std::vector<std::int64_t> offsets = offsets_in_sample();
-    const std::int64_t stride = header_.fortran_order ? 1 : std::ssize(offsets);
+    const std::int64_t size = header_.type.size;
+    const std::int64_t width = std::ssize(offsets);
+    const std::int64_t most = 64 + (1 << 18) / (1 + width * size);
     std::vector<double> values(offsets.size());
-    for (std::int64_t sample = 0; sample < samples(); ++sample) {
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const std::int64_t position = sample * stride + offsets[i];
-        values[i] = header_.type.take(bytes.data() + position * header_.type.size);
+    std::vector<std::byte> bytes;
+    for (std::int64_t start = first; start < last; start += most) {
+      const std::int64_t count = std::min(most, last - start);
+      bytes.resize(static_cast<std::size_t>(count * width * size));
+      read_samples(start, offsets, bytes);
+      const std::int64_t stride = size * (header_.fortran_order ? count : 1);
+      for (std::int64_t sample = 0; sample < count; ++sample) {
+        std::byte* const from = bytes.data() + sample * size * (header_.fortran_order ? 1 : width);
+        for (std::int64_t i = 0; i < width; ++i) {
+          values[static_cast<std::size_t>(i)] = header_.type.take(from + i * stride);
+        }
+        visit(start + sample, std::span<const double>(values));
       }
-      visit(sample, std::span<const double>(values));
     }
   }
 
@@ -53,6 +73,19 @@ class npy_array {
   }
 
  private:
+  /// Fills `bytes` from sample `first` on: a sample at a time, or in Fortran order an offset.
+  void read_samples(std::int64_t first, std::span<const std::int64_t> offsets,
+                    std::span<std::byte> bytes) const {
+    const auto at = [&](std::int64_t place) {
+      return header_.data_offset + place * header_.type.size;
+    };
+    if (!header_.fortran_order) return file_.read(at(first * std::ssize(offsets)), bytes);
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      const std::size_t run = bytes.size() / offsets.size();
+      file_.read(at(first + offsets[i]), bytes.subspan(i * run, run));
+    }
+  }
+
   /// How far each of a sample's values lies from its first, in elements.
   std::vector<std::int64_t> offsets_in_sample() const {
     std::vector<std::int64_t> offsets{0};

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <exception>
+#include <functional>
 #include <new>
 #include <optional>
 #include <stdexcept>
@@ -37,25 +38,43 @@ void share_failure(rondo::communicator auto& comm, const std::optional<std::stri
   throw shared_error(text_from(comm, failure.value_or(""), first) + where);
 }
 
+namespace detail {
+
+std::optional<std::string> failure_of(std::invocable auto work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const std::bad_alloc&) {
+    return "not enough memory";
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+}  // namespace detail
+
 /// Collective. Runs `work`, which must not communicate, and returns its result. If it throws on
 /// any rank, all throw `shared_error`.
 template <std::invocable Work>
 std::invoke_result_t<Work> together(rondo::communicator auto& comm, Work work) {
   if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
-    std::optional<std::string> failure;
-    try {
-      work();
-    } catch (const std::bad_alloc&) {
-      failure = "not enough memory";
-    } catch (const std::exception& error) {
-      failure = error.what();
-    }
-    share_failure(comm, failure);
+    share_failure(comm, detail::failure_of(std::ref(work)));
   } else {
     std::optional<std::invoke_result_t<Work>> result;
     together(comm, [&] { result.emplace(work()); });
     return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): a failure has thrown
   }
+}
+
+/// Collective. As `together`, but only rank 0 runs `work`. The others get an empty result.
+template <std::invocable Work>
+std::invoke_result_t<Work> on_root(rondo::communicator auto& comm, Work work) {
+  std::invoke_result_t<Work> result{};
+  std::optional<std::string> failure;
+  if (comm.rank() == 0) failure = detail::failure_of([&] { result = work(); });
+  const std::string message = text_from(comm, failure.value_or(""), 0);
+  if (!message.empty()) throw shared_error(message);
+  return result;
 }
 
 /// Collective. Throws `shared_error` unless all ranks give the same description of their `subject`.
