@@ -15,13 +15,13 @@
 #include <rondo/mpi.hpp>
 
 #include "common/cluster_sums.hpp"
+#include "common/keyed_random.hpp"
 #include "common/kmeans_flags.hpp"
 #include "common/kmeans_output.hpp"
 #include "common/nearest_centre.hpp"
 #include "common/points_file.hpp"
 #include "common/program.hpp"
 #include "common/progress_bar.hpp"
-#include "common/seeded.hpp"
 #include "common/stopwatch.hpp"
 
 namespace {
@@ -45,7 +45,7 @@ point_set draw_centres(rondo::communicator auto& comm, const point_shard& data,
         rates[i] = c == 1 ? distance : std::min(rates[i], distance);
       }
       if (rates[i] == 0) continue;
-      const double time = -std::log(seeded_fraction(flags.seed, c, first + i)) / rates[i];
+      const double time = -std::log(1 - keyed_random(flags.seed, c, first + i)) / rates[i];
       winner = std::min(winner, {time, first + i});
     }
     const std::size_t row = rondo::allreduce(comm, winner, rondo::min_loc).second;

@@ -8,12 +8,17 @@
 
 namespace examples {
 
-/// A number from 0 to below 1, which is the same whenever the keys are.
-double keyed_random(std::integral auto... keys) {
+/// 64 bits, which are the same whenever the keys are.
+std::uint64_t keyed_bits(std::integral auto... keys) {
   using rondo::detail::mix;
   std::uint64_t bits = 0;
   ((bits = mix(mix(bits, keys), 0)), ...);
-  return static_cast<double>(mix(bits, 0) >> 11U) * 0x1p-53;
+  return mix(bits, 0);
+}
+
+/// The same as a number from 0 to below 1.
+double keyed_random(std::integral auto... keys) {
+  return static_cast<double>(keyed_bits(keys...) >> 11U) * 0x1p-53;
 }
 
 }  // namespace examples

@@ -22,23 +22,27 @@ struct kmeans_flags : table_flags {
 /// Collective. Throws as `parse_table_flags` and `check_output` do.
 kmeans_flags parse_kmeans_flags(rondo::communicator auto& comm, int argc, const char* const* argv) {
   kmeans_flags flags;
-  CLI::App app("Clusters points by Lloyd's algorithm, with the same bits on any number of ranks.");
-  add_path(app, "--input", flags.input,
+  flag_parser parser(
+      "Clusters points by Lloyd's algorithm, with the same bits on any number of ranks.");
+  add_file(parser, "--input", flags.input,
            "A point a row, as .npy or CSV; by default Fashion-MNIST's training images");
-  add_path(app, "--init", flags.init, "The first centres, as .npy or CSV; by default k-means++");
-  add_count(app, "--clusters", flags.clusters, 1, 1 << 22, "By default 10, or the rows of --init");
-  add_count(app, "--iterations", flags.iterations, 0, 2'000'000'000,
+  add_file(parser, "--init", flags.init, "The first centres, as .npy or CSV; by default k-means++");
+  add_count(parser, "--clusters", flags.clusters, 1, 1 << 22,
+            "By default 10, or the rows of --init");
+  add_count(parser, "--iterations", flags.iterations, 0, 2'000'000'000,
             "The most updates; it stops sooner if no point changes cluster");
-  add_path(app, "--output", flags.output, "Gets the centres, as .npy");
-  add_path(app, "--labels", flags.labels, "Gets each point's cluster, as .npy");
-  app.add_flag_callback(
-         "--header", [&] { flags.csv.header = true; }, "The first row names the columns")
+  add_file(parser, "--output", flags.output, "Gets the centres, as .npy");
+  add_file(parser, "--labels", flags.labels, "Gets each point's cluster, as .npy");
+  parser.app
+      .add_flag_callback(
+          "--header", [&] { flags.csv.header = true; }, "The first row names the columns")
       ->group("CSV");
-  app.add_flag_callback(
-         "--no-header", [&] { flags.csv.header = false; }, "The first row is a point")
+  parser.app
+      .add_flag_callback(
+          "--no-header", [&] { flags.csv.header = false; }, "The first row is a point")
       ->excludes("--header")
       ->group("CSV");
-  parse_table_flags(comm, app, flags, argc, argv);
+  parse_table_flags(comm, parser, flags, argc, argv);
 
   if (flags.clusters == 0 && flags.init.empty()) flags.clusters = 10;
   check_output(comm, flags.output, {flags.input});

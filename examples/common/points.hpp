@@ -11,6 +11,8 @@
 
 #include <rondo/rondo.hpp>
 
+#include "even_part.hpp"
+
 namespace examples {
 
 /// One point a row.
@@ -42,9 +44,7 @@ struct row_shares {
   int ranks = 1;
 
   std::size_t first(int rank) const {
-    const auto before = static_cast<std::size_t>(rank);
-    const auto all = static_cast<std::size_t>(ranks);
-    return total / all * before + std::min(before, total % all);
+    return static_cast<std::size_t>(even_part(static_cast<std::int64_t>(total), rank, ranks).first);
   }
 
   std::size_t count(int rank) const { return first(rank + 1) - first(rank); }

@@ -1,6 +1,7 @@
 // What the command lines of `kmeans` and `forest` have in common.
 #pragma once
 
+#include <ostream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -8,10 +9,9 @@
 #include <rondo/rondo.hpp>
 
 #include "csv_flags.hpp"
-#include "flags.hpp"
+#include "flag_parser.hpp"
 #include "mnist.hpp"
 #include "replace_file.hpp"
-#include "terminal.hpp"
 #include "together.hpp"
 
 namespace examples {
@@ -25,36 +25,39 @@ struct table_flags {
   bool progress = false;  ///< False on all ranks but 0.
 };
 
-inline CLI::Option* add_path(CLI::App& app, const char* name, std::string& path, const char* help) {
-  return app.add_option(name, path, help)->type_name("FILE")->check(some_path())->take_last();
+/// A `count` that starts below `lowest` has a default that only `help` can tell.
+inline void add_count(flag_parser& parser, const char* name, int& count, int lowest, int highest,
+                      const char* help) {
+  CLI::Option* const option = parser.add(name, count, "N", whole_number(lowest, highest), help);
+  if (count < lowest) option->default_str("");
 }
 
-inline CLI::Option* add_count(CLI::App& app, const char* name, int& count, int lowest, int highest,
-                              const char* help) {
-  CLI::Option* const option = app.add_option(name, count, help);
-  if (count >= lowest) option->capture_default_str();
-  return option->type_name("N")->check(whole_number(lowest, highest))->take_last();
+inline CLI::Option* add_file(flag_parser& parser, const char* name, std::string& path,
+                             const char* help) {
+  return parser.add(name, path, "FILE", some_path(), help)->default_str("");
 }
 
-/// Collective. Adds the shared flags but --input and --output, and parses. Throws as `parse_flags`
-/// does, and also if the ranks' command lines differ.
-void parse_table_flags(rondo::communicator auto& comm, CLI::App& app, table_flags& flags, int argc,
-                       const char* const* argv) {
-  std::string progress = "auto";
-  add_count(app, "--seed", flags.seed, 0, 2'000'000'000, "Decides every random choice");
-  app.add_option("--progress", progress,
-                 "Show a progress bar: always, never, or auto (on a terminal)")
-      ->type_name("WHEN")
-      ->check(CLI::IsMember({"auto", "always", "never"}).description(""));
-  app.add_option("--ignore", flags.ignore, "Columns to leave out")->type_name("NAME")->group("CSV");
-  add_csv_flags(app, flags.csv);
-  parse_flags(comm, app, argc, argv);
+inline void add_columns(flag_parser& parser, const char* name, std::vector<std::string>& columns,
+                        const char* help) {
+  parser.app.add_option(name, columns, help)
+      ->type_name("NAME")
+      ->default_str("")
+      ->take_all()
+      ->group("CSV");
+  parser.agree_on([name, &columns](std::ostream& out) {
+    for (const std::string& column : columns) out << ' ' << name << ' ' << column;
+  });
+}
 
-  std::string words;
-  for (int i = 1; i < argc; ++i) words.append(i == 1 ? "" : " ").append(argv[i]);
-  require_same(comm, "flags", words.empty() ? "none" : words);
-  flags.progress =
-      comm.rank() == 0 && (progress == "always" || (progress == "auto" && output_is_on_terminal()));
+/// Collective. Adds the shared flags but --input and --output, and parses. Throws as
+/// `flag_parser::parse` does.
+void parse_table_flags(rondo::communicator auto& comm, flag_parser& parser, table_flags& flags,
+                       int argc, const char* const* argv) {
+  add_count(parser, "--seed", flags.seed, 0, 2'000'000'000, "Decides every random choice");
+  parser.add_progress(flags.progress);
+  add_columns(parser, "--ignore", flags.ignore, "Columns to leave out");
+  add_csv_flags(parser.app, flags.csv);
+  parser.parse(comm, argc, argv);
 }
 
 /// Collective. Throws now if `output` cannot be written, or would replace one of the `others`.
