@@ -101,12 +101,17 @@ inline std::size_t find_table(const std::vector<csv_row>& rows, const std::strin
   const auto full = [&](const csv_row& row) { return row.used() >= usual; };
   const auto place = [&](auto row) { return static_cast<std::size_t>(row - rows.begin()); };
 
-  const auto keyed = std::ranges::find_if(rows, [&, wanted = name_key(key)](const csv_row& row) {
+  const auto has_key = [&, wanted = name_key(key)](const csv_row& row) {
     return !key.empty() && full(row) && std::ranges::count(row.cells, wanted, name_key) > 0;
-  });
-  if (keyed != rows.end()) return place(keyed);
-
+  };
   const auto first_full = std::ranges::find_if(rows, full);
+  if (has_key(*first_full)) return place(first_full);
+  // A title may be as wide as the table, but a value may also be spelled as the key is.
+  if (std::ranges::count_if(rows, has_key) == 1) {
+    const auto keyed = std::ranges::find_if(rows, has_key);
+    if (has_only_names(*keyed)) return place(keyed);
+  }
+
   const bool data_above = std::any_of(rows.begin(), first_full, [](const csv_row& row) {
     return is_number(row.cells[0]) && row.used() > 1;
   });

@@ -15,6 +15,7 @@
 
 #include "csv_cell.hpp"
 #include "csv_layout.hpp"
+#include "csv_numbers.hpp"
 #include "csv_records.hpp"
 #include "text_lines.hpp"
 
@@ -38,7 +39,7 @@ class csv_reader {
       : lines_(path, options.encoding),
         delimiter_(look_ahead(options.delimiter)),
         splitter_(delimiter_),
-        decimal_(options.decimal) {
+        numbers_(options.decimal, delimiter_) {
     std::vector<csv_row> rows = detail::sample_rows(ahead_, delimiter_);
     if (rows.empty()) {
       for (csv_row row; read_row(row);) continue;  // A broken quote explains itself.
@@ -62,7 +63,7 @@ class csv_reader {
       width_ = std::min(width_, rows[0].cells.size());
     }
     for (const csv_row& row : rows) {
-      for (const std::string& cell : row.cells) read_number(cell);
+      for (const std::string& cell : row.cells) numbers_.read(cell);
     }
   }
 
@@ -122,14 +123,8 @@ class csv_reader {
   /// The number in a cell, which may be NaN or infinite, or nothing if it holds none. Throws if
   /// the file leaves it open whether a mark divides thousands or starts decimals.
   std::optional<double> number(const csv_row& row, std::size_t column) {
-    const auto [with_point, with_comma] = read_number(row.cells[column]);
-    if (decimal_ != 0) return decimal_ == '.' ? with_point : with_comma;
-    if (!with_point || !with_comma) return with_point ? with_point : with_comma;
-
-    if (seen_thousands_ && seen_point_ != seen_comma_) return seen_point_ ? with_point : with_comma;
-    const bool point = row.cells[column].find('.') != std::string::npos;
-    if (point && !seen_comma_ && (seen_point_ || delimiter_ != ';')) return with_point;
-    if (!point && !seen_point_ && (seen_comma_ || delimiter_ == ';')) return with_comma;
+    const auto [value, ambiguous] = numbers_.read(row.cells[column]);
+    if (!ambiguous) return value;
     fail(row, column,
          "may have decimals or thousands; give --decimal point or --decimal comma to say which "
          "mark starts decimals");
@@ -152,8 +147,6 @@ class csv_reader {
   }
 
  private:
-  using readings = std::pair<std::optional<double>, std::optional<double>>;
-
   /// Keeps the first lines for a closer look, and returns the delimiter.
   char look_ahead(char delimiter) {
     std::size_t bytes = 0;
@@ -208,35 +201,12 @@ class csv_reader {
     return true;
   }
 
-  /// A cell's value with a decimal point, and with a decimal comma. Unless `decimal_` picks one,
-  /// there are two only if they differ. A cell that allows just one mark speaks for the file.
-  readings read_number(const std::string& cell) {
-    if (cell.empty()) return {};
-    const std::size_t mark = cell.find_first_of(".,");
-    std::optional<double> with_point = plain_number(cell);
-    if (!with_point) with_point = spelled_number(cell, '.');
-    if (mark == std::string::npos) return {with_point, decimal_ != 0 ? with_point : std::nullopt};
-
-    const std::size_t end = cell.find_first_not_of("0123456789", mark + 1);
-    const bool surely_point =
-        with_point && cell[mark] == '.' && std::min(end, cell.size()) != mark + 4;
-    const auto with_comma = surely_point ? std::nullopt : spelled_number(cell, ',');
-    const bool two_marks = end < cell.size() && (cell[end] == '.' || cell[end] == ',');
-    seen_thousands_ = seen_thousands_ || (two_marks && (with_point || with_comma));
-    seen_point_ = seen_point_ || (with_point && !with_comma);
-    seen_comma_ = seen_comma_ || (with_comma && !with_point);
-    return {with_point, with_comma};
-  }
-
   text_lines lines_;
   std::string text_;
   std::deque<std::string> ahead_;
   char delimiter_;
   detail::csv_splitter splitter_;
-  char decimal_;
-  bool seen_point_ = false;
-  bool seen_comma_ = false;
-  bool seen_thousands_ = false;
+  detail::csv_numbers numbers_;
   std::int64_t line_ = 0;
   csv_row header_;
   std::vector<std::string> keys_;

@@ -150,7 +150,9 @@ class Csv(KmeansTest):
     def test_centres_are_matched_by_name(self):
         self.write("p.csv", self.CLEAN)
         self.write("init.csv", "Y;X\n5;6\n")
-        centres, labels = self.cluster(4, "--input p.csv --init init.csv --iterations 0")
+        centres, labels = self.cluster(
+            4, "--input p.csv --init init.csv --iterations 0"
+        )
         self.assertEqual((centres.tolist(), len(labels)), ([[6, 5]], 3))
 
     def test_flags_settle_what_is_open(self):
