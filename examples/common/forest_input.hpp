@@ -121,7 +121,10 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
   const std::size_t label = reader.column(flags.label);
   std::vector<std::string> ignored = flags.ignore;
   ignored.push_back(flags.label);
-  const std::vector<std::size_t> features = reader.columns_except(ignored);
+  // In the order of their names, so that moving a column changes no prediction.
+  std::vector<std::size_t> features = reader.columns_except(ignored);
+  std::ranges::stable_sort(features, {},
+                           [&](std::size_t i) { return name_key(reader.names()[i]); });
   std::vector<bool> is_text(reader.width());
   for (const std::string& name : flags.text) is_text[reader.column(name)] = true;
 

@@ -116,6 +116,7 @@ class Forest(ForestTest):
         header = [f" {name.upper()} " for name in table[0]]
         rows = [[str(cell).replace(".", ",") for cell in row] for row in table[1:]]
         saved = [["Shapes", "2024"], [], header, *rows, [1, "red", 2, 3, ""], [""] * 5]
+        saved = [row[::-1] for row in saved]
         self.write("saved.csv", saved, "utf-8-sig", delimiter=";")
         expected = self.predict(2, "--input clean.csv --trees 9")
         self.assertEqual(self.predict(2, "--input saved.csv --trees 9"), expected)
