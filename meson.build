@@ -98,6 +98,5 @@ endif
 summary({'found': has_nccl}, section: 'NCCL', bool_yn: true)
 
 subdir('examples')
-subdir('examples/gpu')
 subdir('bench')
 subdir('tests')

@@ -27,4 +27,7 @@ rondo_bench = executable(
 
 rondo_sums = executable('rondo-sums', 'exact_sums.cpp', dependencies: bench_dep)
 
+rondo_fusion = executable('rondo-fusion', 'fusion.cpp', dependencies: bench_dep)
+
 subdir('gpu')
+subdir('storage')

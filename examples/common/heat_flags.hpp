@@ -74,16 +74,6 @@ inline void settle_dt(heat_problem& problem) {
   }
 }
 
-inline bool same_file(const std::string& left, const std::string& right) {
-  const auto resolve = [](const std::string& path) {
-    std::error_code unreadable;
-    const auto resolved =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable);
-    return unreadable ? std::filesystem::path(path) : resolved;
-  };
-  return !left.empty() && !right.empty() && resolve(left) == resolve(right);
-}
-
 }  // namespace detail
 
 /// Collective. Throws as `parse_flags` does, and also if the ranks would run differently, if the
@@ -126,8 +116,8 @@ heat_flags parse_heat_flags(rondo::communicator auto& comm, int argc, const char
     if (!size.empty() && size.size() != 3) {
       throw std::invalid_argument("--size: expected one number, or three (see --help)");
     }
-    if (detail::same_file(flags.output, flags.checkpoint) ||
-        detail::same_file(flags.output, restart)) {
+    if (same_file(flags.output, flags.checkpoint) ||
+        same_file(flags.output, restart)) {
       throw std::invalid_argument("--output " + flags.output + " would overwrite the checkpoint");
     }
   });

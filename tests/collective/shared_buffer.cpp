@@ -53,6 +53,30 @@ TEST_CASE("reductions read a shared buffer in place, wherever each rank's data l
   });
 }
 
+TEST_CASE("a reduce-scatter and an allgather read a shared buffer in place") {
+  test::on_ranks(test::some_sizes, [](const communicator& comm) {
+    const auto rank = test::to_size(comm.rank());
+    const auto size = test::to_size(comm.size());
+    for (const std::size_t length : {7U, 200003U}) {
+      std::vector<std::size_t> rows(size, length / size);
+      for (std::size_t i = 0; i < length % size; ++i) ++rows[i];
+      const std::size_t first = rank * (length / size) + std::min(rank, length % size);
+      auto shared = rondo::shared_buffer<float>(comm, 2 * length + 8);
+      std::vector<float> plain(length);
+      const auto sums = [&](std::span<float> from, std::span<float> own, std::span<float> to) {
+        fill(from, comm.rank());
+        rondo::reduce_scatter(comm, from, own, rondo::sum);
+        rondo::allgatherv(comm, own, to, rondo::counts{rows});
+        expect_sum(to, comm.size());
+      };
+      const std::span in = std::span{shared}.subspan(rank, length);
+      sums(in, in.subspan(first, rows[rank]), in);
+      sums(in, std::span{shared}.last(rows[rank]), plain);
+      sums(rank == 1 ? plain : in, rank == 0 ? std::span{plain}.first(rows[0]) : std::span{shared}.last(rows[rank]), in);
+    }
+  });
+}
+
 TEST_CASE("one rank may release its shared buffer early") {
   test::on_ranks({3}, [](const communicator& comm) {
     auto shared = rondo::shared_buffer<float>(comm, 5000);

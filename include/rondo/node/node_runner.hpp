@@ -52,10 +52,10 @@ class node_runner {
     way_ = way;
     own_ = own;
     const layout& input = work.input.data;
-    const bool readable =
-        input.dense && (work.kind == operation::allreduce || work.kind == operation::reduce);
-    open(readable ? buffers_.find(input.at(work.input.origin), work.longest * input.element_size)
-                  : nullptr);
+    const part read = offered();
+    open(input.dense && read.count > 0
+             ? buffers_.find(input.at(read.first), read.count * input.element_size)
+             : nullptr);
   }
 
   outcome advance() {
@@ -83,8 +83,24 @@ class node_runner {
   };
 
   bool has_lanes() const { return traits_of(task_->kind).input == holds::all_parts; }
+  
   bool is_sliced() const { return way_ == path::node_sliced; }
   bool wants_output() const { return has_output(task_->kind, rank_, task_->root); }
+
+  bool gathers() const { return traits_of(task_->kind).even == operation::allgather; }
+  /// Whether this rank's output replaces input that its peers need.
+  bool overwrites() const { return task_->aliased && traits_of(task_->kind).input == holds::data; }
+
+  /// The stretch of this rank's input that peers could read in place, if the operation lets them.
+  part offered() const {
+    const operand& input = task_->input;
+    const operation kind = task_->kind;
+    if (kind == operation::allreduce || kind == operation::reduce) {
+      return {input.origin, task_->longest};
+    }
+    if (gathers()) return input.part_of(rank_);
+    return kind == operation::reduce_scatter ? part{input.origin, input.data.size} : part{};
+  }
 
   void open(const buffer_directory::entry* shared) {
     step_ = 0;
@@ -95,8 +111,7 @@ class node_runner {
     if (board_.claim_ahead()) return;
     notice& draft = board_.draft();
     if (shared) {
-      const location where{task_->input.data.at(task_->input.origin) - shared_start_,
-                           task_->aliased};
+      const location where{task_->input.data.at(offered().first) - shared_start_, overwrites()};
       std::memcpy(draft.payload.data(), &where, sizeof where);
     } else {
       post();
@@ -146,7 +161,7 @@ class node_runner {
       return false;
     }
     in_place_ = buffer_ != 0;
-    if (in_place_ && task_->aliased) way_ = path::node_sliced;
+    if (in_place_ && overwrites()) way_ = path::node_sliced;
     for (int peer = 0; peer < size_ && in_place_; ++peer) {
       if (peer == rank_) continue;
       location where{};
@@ -231,7 +246,7 @@ class node_runner {
     const index first = piece(input, rank_, step_).first;
     if (peer == rank_) return input.at(first);
     const place start{.dense = inputs_[to_size(peer)], .element_size = input.data.element_size};
-    return start + (first - input.origin);
+    return gathers() ? start : start + (first - input.origin);
   }
 
   void reduce(const place& to, int which, int ranks) {

@@ -64,6 +64,7 @@ class plain_route final : public gradient_route {
   }
 
   void scatter(const label& where) override {
+    if (comm_.size() == 1) return;
     if (tree_) {
       tree_->start(where).wait();
       tree_->climb(where);
