@@ -80,6 +80,9 @@ if has_nccl
     endforeach
   endforeach
 
+  # That is for the host's code. nvcc always optimizes the GPU's.
+  nvcc_optimization = get_option('optimization') in ['plain', '0', 'g'] ? [] : ['-O2']
+
   # Meson 1.0 knows no C++20 for CUDA, so nvcc makes objects as a generator: use_nvcc.process(FILE).
   use_nvcc = generator(
     nvcc,
@@ -87,7 +90,6 @@ if has_nccl
     depfile: '@BASENAME@.d',
     arguments: [
       ['-std=c++20', '-x', 'cu', '-arch=' + get_option('gpu_arch'), '-Xcompiler=-fPIC,-Wall,-Wextra'],
-      get_option('optimization') in ['plain', '0', 'g'] ? [] : ['-O2'],
       get_option('werror') ? ['-Werror=all-warnings'] : [],
       ['-I' + meson.project_source_root() / 'include', nvcc_headers],
       ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX', '@EXTRA_ARGS@'],

@@ -18,7 +18,10 @@ examples_dep = declare_dependency(
 )
 
 # A square root that may set errno, or a comparison that may trap, keeps Adam from vectorizing.
-examples_arguments = ['-O3', '-fno-math-errno', '-fno-trapping-math']
+examples_arguments = ['-fno-math-errno', '-fno-trapping-math']
+if get_option('optimization') == '2'
+  examples_arguments += '-O3'
+endif
 if not meson.is_cross_build() and not ' '.join(get_option('cpp_args')).contains('-march=')
   examples_arguments += meson.get_compiler('cpp').get_supported_arguments('-march=native')
 endif
@@ -36,53 +39,61 @@ trainers_dep = declare_dependency(
   dependencies: examples_dep,
 )
 
-train_mlp = executable(
-  'train_mlp',
-  'train_mlp.cpp',
-  cpp_args: examples_arguments,
-  dependencies: [trainers_dep, rondo_mpi_dep],
-)
-train_cnn = executable(
-  'train_cnn',
-  'train_cnn.cpp',
-  cpp_args: examples_arguments,
-  dependencies: [trainers_dep, rondo_mpi_dep],
-)
+libcsv = meson.get_compiler('cpp').find_library('csv', has_headers: 'csv.h', required: get_option('examples'))
+libpng = dependency('libpng', include_type: 'system', required: get_option('examples'))
 
-cublas = dependency('', required: false)
+# A fused multiply-add in only some of a loop's paths would tie a result's bits to its rank.
+same_bits = ['-ffp-contract=off']
+
+# Each program's own flags, and what it needs beside examples_dep.
+example_recipes = {
+  'feed': [[], [trainers_dep]],
+  'forest': [same_bits, [libcsv]],
+  'heat': [same_bits, []],
+  'kmeans': [same_bits, [libcsv]],
+  'poisson': [same_bits, []],
+  'search': [[], [trainers_dep]],
+  'train_cnn': [[], [trainers_dep]],
+  'train_mlp': [[], [trainers_dep]],
+  'train_pipeline': [[], [trainers_dep]],
+  'train_recommender': [[], [trainers_dep, libcsv]],
+  'wave': [same_bits, [libpng]],
+}
+examples = {}
+foreach name, recipe : example_recipes
+  can_build = true
+  foreach needed : recipe[1]
+    can_build = can_build and needed.found()
+  endforeach
+  if can_build
+    examples += {
+      name: executable(
+        name,
+        name + '.cpp',
+        cpp_args: examples_arguments + recipe[0],
+        dependencies: [examples_dep, rondo_mpi_dep, recipe[1]],
+      ),
+    }
+  endif
+endforeach
+
+# Those that have --device are built again by nvcc. See common/device.hpp.
 if has_nccl
   cublas = cpp.find_library('cublas', dirs: cuda_folders, required: get_option('nccl'))
-endif
-if cublas.found()
-  train_mlp_gpu = executable(
-    'train_mlp_gpu',
-    use_nvcc.process('train_mlp.cpp', extra_args: ['-O2', '-DEXAMPLES_GPU']),
-    dependencies: [cublas, examples_dep, rondo_mpi_dep, rondo_nccl_dep],
-    link_language: 'cpp',
-  )
-endif
-
-# A fused multiply-add in only some of a loop's paths would tie a cell's bits to its rank.
-solver_arguments = examples_arguments + '-ffp-contract=off'
-heat = executable(
-  'heat',
-  'heat.cpp',
-  cpp_args: solver_arguments,
-  dependencies: [examples_dep, rondo_mpi_dep],
-)
-poisson = executable(
-  'poisson',
-  'poisson.cpp',
-  cpp_args: solver_arguments,
-  dependencies: [examples_dep, rondo_mpi_dep],
-)
-
-libpng = dependency('libpng', include_type: 'system', required: get_option('examples'))
-if libpng.found()
-  wave = executable(
-    'wave',
-    'wave.cpp',
-    cpp_args: solver_arguments,
-    dependencies: [examples_dep, libpng, rondo_mpi_dep],
-  )
+  gpu_recipes = {
+    'train_mlp': [[], cublas],
+    'wave': [['-fmad=false', '-Xcompiler=-ffp-contract=off'], libpng],
+  }
+  foreach name, recipe : gpu_recipes
+    if recipe[1].found()
+      examples += {
+        name + '_gpu': executable(
+          name + '_gpu',
+          use_nvcc.process(name + '.cpp', extra_args: ['-DEXAMPLES_GPU', nvcc_optimization, recipe[0]]),
+          dependencies: [examples_dep, rondo_mpi_dep, rondo_nccl_dep, recipe[1]],
+          link_language: 'cpp',
+        ),
+      }
+    endif
+  endforeach
 endif

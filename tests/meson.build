@@ -83,6 +83,7 @@ train_tests = static_library(
     'train/fusion.cpp',
     'train/gradients.cpp',
     'train/helpers.cpp',
+    'train/pipeline.cpp',
   ),
   dependencies: [catch_dep, rondo_dep],
   override_options: ['optimization=0', 'unity=on', 'unity_size=16'],

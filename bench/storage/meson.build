@@ -1,5 +1,8 @@
 # For CRC-32C.
-isal = dependency('libisal', include_type: 'system', required: false, disabler: true)
+isal = dependency('libisal', include_type: 'system', required: get_option('bench'))
+if not isal.found()
+  subdir_done()
+endif
 
 rondo_storage_bench = executable(
   'rondo-storage-bench',

@@ -9,6 +9,9 @@ build_packages=(g++ meson ninja-build pkgconf)
 example_packages=(libblis-serial-dev libcli11-dev libcsv-dev libeigen3-dev libisal-dev libpng-dev
   nlohmann-json3-dev zlib1g-dev dataset-fashion-mnist python3-numpy)
 
+# shellcheck disable=SC2034
+bench_packages=(libcli11-dev libisal-dev nlohmann-json3-dev)
+
 say() { printf 'rondo: %s\n' "$*" >&2; }
 
 die() {

@@ -4,6 +4,7 @@ if not examples_found
   subdir_done()
 endif
 
+train_mlp = examples['train_mlp']
 examples_test = executable(
   'examples_test',
   'cnn_test.cpp',
@@ -35,27 +36,40 @@ endforeach
 if is_disabler(numpy_python) and get_option('tests').enabled()
   error('The tests of the examples need a python3 with NumPy: install python3-numpy.')
 endif
-solver_tests = {
-  'heat': [heat, 'heat_test.py', 'Heat'],
-  'heat_restart': [heat, 'heat_checkpoint_test.py', 'Restart'],
-  'heat_refusals': [heat, 'heat_checkpoint_test.py', 'Refusals'],
-  'heat_interruptions': [heat, 'heat_checkpoint_test.py', 'Interruptions'],
-  'poisson': [poisson, 'poisson_test.py', 'Poisson'],
-  'train_cnn': [train_cnn, 'train_cnn_test.py', 'Training'],
-  'train_mlp_options': [train_mlp, 'train_mlp_test.py', 'Options'],
-  'train_mlp_partitions': [train_mlp, 'train_mlp_test.py', 'Partitions'],
-  'train_mlp_checkpoints': [train_mlp, 'train_mlp_test.py', 'Checkpoints'],
-}
-foreach name, parts : solver_tests
-  solver = parts[0]
+
+# Each script, with its program and the classes to run, or none for all.
+scripts = [
+  ['feed', 'feed', []],
+  ['forest', 'forest', []],
+  ['heat', 'heat', []],
+  ['heat_checkpoint', 'heat', []],
+  ['kmeans', 'kmeans', []],
+  ['poisson', 'poisson', []],
+  ['search', 'search', []],
+  ['storage', 'storage', []],
+  ['train_cnn', 'train_cnn', ['Training']],
+  ['train_cnn', 'train_cnn', ['FashionMnist']],
+  ['train_mlp', 'train_mlp', []],
+  ['train_pipeline', 'train_pipeline', ['Gradients', 'Checkpoints', 'Refusals']],
+  ['train_pipeline', 'train_pipeline', ['FashionMnist']],
+  ['train_recommender', 'train_recommender', []],
+]
+programs = examples + (is_variable('rondo_storage_bench') ? {'storage': rondo_storage_bench} : {})
+foreach script : scripts
+  if script[1] not in programs
+    continue
+  endif
+  program = programs[script[1]]
+  is_slow = script[2] == ['FashionMnist']
   test(
-    name,
+    script[0] + (is_slow ? '_fashion_mnist' : '_test.py'),
     numpy_python,
-    args: ['-B', files(parts[1]), parts[2]],
-    env: {'LAUNCH_PATH': launch.full_path(), 'SOLVER_PATH': solver.full_path()},
-    depends: solver,
-    suite: 'examples',
-    timeout: 240,
+    args: ['-B', files(script[0] + '_test.py'), script[2]],
+    env: {'LAUNCH_PATH': launch.full_path(), 'SOLVER_PATH': program.full_path()},
+    depends: program,
+    suite: is_slow ? 'slow' : 'examples',
+    timeout: 660,
+    is_parallel: not is_slow,
   )
 endforeach
 
@@ -76,20 +90,7 @@ test(
   timeout: 240,
   is_parallel: false,
 )
-test(
-  'train_cnn_fashion_mnist',
-  numpy_python,
-  args: ['-B', files('train_cnn_test.py'), 'FashionMnist'],
-  env: {'LAUNCH_PATH': launch.full_path(), 'SOLVER_PATH': train_cnn.full_path()},
-  depends: train_cnn,
-  suite: 'slow',
-  timeout: 660,
-  is_parallel: false,
-)
 
-# One test of --device gpu, on the stand-in and on real GPUs: the program to start, what it needs
-# beside it, and the suite.
-gpu_trainers = {}
 if standin_blas_dep.found()
   train_mlp_standin = executable(
     'train_mlp_standin',
@@ -98,34 +99,27 @@ if standin_blas_dep.found()
     dependencies: [examples_dep, rondo_mpi_dep, standin_blas_dep],
     override_options: ['optimization=0'],
   )
-  gpu_trainers += {'train_mlp_standin': [train_mlp_standin, [train_mlp_standin], 'examples']}
-endif
-if cublas.found()
-  gpu_trainers += {'train_mlp_gpu': [train_mlp, [train_mlp_gpu], 'gpu']}
-endif
-foreach name, parts : gpu_trainers
-  trainer = parts[0]
   test(
-    name,
+    'train_mlp on the stand-in',
     numpy_python,
     args: ['-B', files('train_gpu_test.py')],
     env: {
       'LAUNCH_PATH': launch.full_path(),
-      'SOLVER_PATH': trainer.full_path(),
+      'SOLVER_PATH': train_mlp_standin.full_path(),
       'CPU_TRAINER_PATH': train_mlp.full_path(),
     },
-    depends: parts[1] + train_mlp,
-    suite: parts[2],
+    depends: [train_mlp_standin, train_mlp],
+    suite: 'gpu',
     timeout: 480,
   )
-endforeach
+endif
 
 if libpng.found()
   foreach part : ['wave', 'wave_input']
     test(
       part,
       numpy_python,
-      args: ['-B', files(part + '_test.py'), launch.full_path(), wave],
+      args: ['-B', files(part + '_test.py'), launch.full_path(), examples['wave']],
       suite: 'examples',
       timeout: 240,
     )

@@ -8,6 +8,7 @@
 #include "train/compression_cases.hpp"
 #include "train/fusion_cases.hpp"
 #include "train/helper_cases.hpp"
+#include "train/pipeline_cases.hpp"
 #include "train/sharded_cases.hpp"
 #include "train/sparse_cases.hpp"
 

@@ -3,6 +3,7 @@ if not examples_found or not libpng.found() or not bench_found
   subdir_done()
 endif
 
+wave = examples['wave']
 on_standin = {'STANDIN_WAVE': '../../../examples/wave.cpp', 'STANDIN_BENCH': '../../../bench/gpu/nccl_bench.cpp'}
 program_paths = {'LAUNCH': launch.full_path(), 'WAVE': wave.full_path(), 'BENCH': rondo_bench.full_path()}
 standin_programs = []
@@ -31,8 +32,10 @@ program_tests = {
   'gpu_wave': ['Wave', [wave, standin_programs[0]]],
   'gpu_bench': ['Bench', [standin_programs[1], sabotaged_standin_bench]],
 }
-if has_nccl
-  program_tests += {'gpu_absent': ['NoGpu', [wave, wave_gpu, rondo_bench, rondo_bench_gpu]]}
+if 'train_mlp_gpu' in examples
+  program_paths += {'TRAIN_MLP': examples['train_mlp'].full_path()}
+  gpu_programs = [examples['train_mlp_gpu'], examples['wave_gpu'], rondo_bench_gpu]
+  program_tests += {'gpu_absent': ['NoGpu', [examples['train_mlp'], wave, rondo_bench, gpu_programs]]}
 endif
 foreach name, parts : program_tests
   test(

@@ -137,6 +137,7 @@ class NoGpu(Case):
     def test_the_real_programs_say_so(self):
         for program, name, flags in (
             ("WAVE", "wave", "--device gpu"),
+            ("TRAIN_MLP", "train_mlp", "--device gpu"),
             ("BENCH", "rondo-bench", "--transport=nccl --quick"),
         ):
             # This hides the GPUs of a machine that has some.
