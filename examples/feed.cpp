@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
@@ -88,67 +89,74 @@ class route {
   std::vector<communicator> groups_;  ///< Each is all trainers and one preprocessor.
 };
 
-void train(communicator& world, const feed_flags& flags) {
-  const route way(world, flags);
-  std::optional<preprocessor> source;
-  together(world, [&] {
-    if (way.preprocessors) source.emplace(way.preprocessors, flags);
-  });
-  // Only the preprocessors see the data. They tell the rest after how many rounds it ends.
-  feed_plan plan = source ? source->plan() : feed_plan{};
-  rondo::broadcast(world, rondo::view(plan), world.size() - 1);
-
-  std::optional<parcel_trainer<communicator>> trainer;
-  std::vector<slot> ring;
-  together(world, [&] {
-    if (way.trainers) trainer.emplace(way.trainers, flags, plan);
-    const auto room = [&](int count) { return parcels(count, plan.batch, plan.shape.size()); };
-    for (int i = 0; i < flags.queue; ++i) {
-      ring.push_back({room(source ? 1 : 0), room(way.receives() ? flags.preprocessors : 0)});
-    }
-  });
-
-  std::int64_t deepest = 0;
-  stopwatch waiting;
-  const auto stream = [&](const feed_pass& pass, int epoch) {
-    progress_bar bar("epoch " + std::to_string(epoch), pass.rounds,
-                     flags.progress && pass.training);
+/// A rank's end of the feed. It may preprocess, train, or do both.
+struct feed_end {
+  /// Collective. Takes a pass over the data, and scores the samples that this rank consumed.
+  score stream(const feed_pass& pass, int epoch, bool progress) {
+    progress_bar bar("epoch " + std::to_string(epoch), pass.rounds, progress);
+    const std::int64_t depth = std::ssize(ring);
     score own;
     // Each turn ends the round that its slot holds, and starts the next one there.
-    for (std::int64_t round = 0; round < pass.rounds + flags.queue; ++round) {
-      slot& next = ring[static_cast<std::size_t>(round % flags.queue)];
+    for (std::int64_t round = 0; round < pass.rounds + depth; ++round) {
+      slot& next = ring[static_cast<std::size_t>(round % depth)];
       waiting.time([&] { rondo::wait_all(next.requests); });
-      if (trainer && round >= flags.queue) {
+      next.requests.clear();
+      if (trainer && round >= depth) {
         for (int p = 0; p < next.all.size(); ++p) {
           own = own + trainer->consume(pass, epoch, next.all[p]);
           rondo::progress();
         }
-        bar.show(round - flags.queue + 1);
+        bar.show(round - depth + 1);
       }
-      next.requests.clear();
       if (round >= pass.rounds) continue;
       if (source) source->prepare(pass, epoch, round, next.own[0]);
       way.start(next);
-
-      // A trainer's queue holds the rounds that have arrived; another's, those yet to leave.
-      const auto is_queued = [&](slot& each) {
-        return !each.requests.empty() && each.has_ended() == trainer.has_value();
-      };
-      deepest = std::max<std::int64_t>(deepest, std::ranges::count_if(ring, is_queued));
+      deepest = std::max(deepest, queued());
     }
     return own;
-  };
+  }
+
+  /// A trainer's queue holds the rounds that have arrived; another's, those yet to leave.
+  std::int64_t queued() {
+    return std::ranges::count_if(ring, [&](slot& each) {
+      return !each.requests.empty() && each.has_ended() == trainer.has_value();
+    });
+  }
+
+  route way;
+  std::optional<preprocessor> source{};
+  std::optional<parcel_trainer<communicator>> trainer{};
+  std::vector<slot> ring{};
+  std::int64_t deepest = 0;
+  stopwatch waiting{};
+};
+
+void train(communicator& world, const feed_flags& flags) {
+  feed_end here{route(world, flags)};
+  together(world, [&] {
+    if (here.way.preprocessors) here.source.emplace(here.way.preprocessors, flags);
+  });
+  // Only the preprocessors see the data. They tell the rest after how many rounds it ends.
+  feed_plan plan = here.source ? here.source->plan() : feed_plan{};
+  rondo::broadcast(world, rondo::view(plan), world.size() - 1);
+
+  const int made = here.source ? 1 : 0;
+  const int received = here.way.receives() ? flags.preprocessors : 0;
+  const auto room = [&](int count) { return parcels(count, plan.batch, plan.shape.size()); };
+  together(world, [&] {
+    if (here.way.trainers) here.trainer.emplace(here.way.trainers, flags, plan);
+    for (int i = 0; i < flags.queue; ++i) here.ring.push_back({room(made), room(received)});
+  });
 
   if (world.rank() == 0) report_start(flags, plan);
   for (int epoch = 1; epoch <= flags.epochs; ++epoch) {
-    const score trained = stream(plan.train, epoch);
-    report_epoch(world, plan, epoch, trained, stream(plan.test, epoch));
+    const score trained = here.stream(plan.train, epoch, flags.progress);
+    report_epoch(world, plan, epoch, trained, here.stream(plan.test, epoch, false));
     together(world, [&] {
-      if (!trainer || !trainer->consumed) return;
-      epoch < flags.epochs ? trainer->consumed->check() : trainer->consumed->publish();
+      if (here.trainer) here.trainer->end_epoch(epoch);
     });
   }
-  report_ranks(world, flags, deepest, waiting.seconds());
+  report_ranks(world, flags, here.deepest, here.waiting.seconds());
 }
 
 }  // namespace

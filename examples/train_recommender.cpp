@@ -4,8 +4,6 @@
 // Rank 0 reads a batch and broadcasts it. Each rank looks all its samples up in its own shard, and
 // an all-to-all turns "some values of every sample" into "every value of some samples", which is
 // what the dense layers need. Their derivatives go back the same way.
-#include <algorithm>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -98,74 +96,101 @@ class sharded_tables {
   std::vector<std::int64_t> received_counts_;
 };
 
-void train(communicator& comm, const recommender_flags& flags) {
-  const bool reads = comm.rank() == 0;
-  click_columns columns;
-  std::optional<text_draft> predictions;
+/// Collective. Gives every rank the next batch of rank 0's `source`, or returns false at its end.
+bool next_batch(communicator& comm, std::optional<click_batches>& source, click_batch& batch) {
   together(comm, [&] {
-    if (reads) columns = click_batches(flags, true, "").columns();
-    if (reads && !flags.predictions.empty()) predictions.emplace(flags.predictions);
+    if (source) source->fill(batch);
   });
-  rondo::broadcast(comm, rondo::view(columns), 0);
+  rondo::train::grouped_broadcast(
+      comm, std::tie(batch.size, batch.features, batch.categories, batch.labels), 0);
+  return batch.size > 0;
+}
 
-  const workshop<rondo::host_space> on(comm);
-  auto batch = together(comm, [&] { return click_batch(flags.batch, columns); });
-  auto tables = together(comm, [&] { return sharded_tables(comm, flags, columns.categories); });
-  auto network = together(comm, [&] {
-    return click_network(on, columns.categories * flags.dimensions + columns.features, flags.hidden,
-                         even_part(flags.batch, 0, comm.size()).size);
-  });
-  rondo::train::sharded_step<float> model(comm, network.parameters().sizes(),
-                                          {.combine = rondo::train::combine::sum});
-  auto optimizer = together(comm, [&] { return adam<float>(on, model.slice_size()); });
-  if (reads) on.copy(network.parameters().first_values<float>(flags.seed), model.weights());
-  rondo::broadcast(comm, model.weights(), 0);
-
-  const auto run_pass = [&](int epoch, bool training) {
-    click_pass found;
-    std::optional<click_batches> source;
-    const auto read = [&] {
-      if (!reads) return;
-      if (!source)
-        source.emplace(flags, training, training ? "epoch " + std::to_string(epoch) : "testing");
-      source->fill(batch);
-    };
-    while (true) {
-      together(comm, read);
-      rondo::train::grouped_broadcast(
-          comm, std::tie(batch.size, batch.features, batch.categories, batch.labels), 0);
-      if (batch.size == 0) return found;
-
-      const part own = even_part(batch.size, comm.rank(), comm.size());
-      tables.look_up(batch, network.load(batch, own));
-      found.loss += rondo::allreduce(comm, network.forward(model.weights().data()), rondo::sum);
-      found.rows += batch.size;
-      if (!std::isfinite(found.loss))
-        throw shared_error("training diverged; lower --learning-rate or --table-rate");
-
-      if (training) {
-        tables.update(batch, network.backward(model.weights().data(), model.gradients().data()));
+class recommender {
+ public:
+  /// Collective.
+  recommender(communicator& comm, const recommender_flags& flags, const click_columns& columns)
+      : comm_(&comm),
+        flags_(&flags),
+        on_(comm),
+        batch_(together(comm, [&] { return click_batch(flags.batch, columns); })),
+        tables_(together(comm, [&] { return sharded_tables(comm, flags, columns.categories); })),
+        network_(together(comm,
+                          [&] {
+                            return click_network(
+                                on_, columns.categories * flags.dimensions + columns.features,
+                                flags.hidden, even_part(flags.batch, 0, comm.size()).size);
+                          })),
         // Adam does not mind that the gradient is a sum over the batch, and not a mean.
-        model.step(own.size, [&](auto weights, auto gradient) {
-          optimizer.step(weights.data(), gradient.data(), flags.learning_rate / epoch);
+        dense_(comm, network_.parameters().sizes(), {.combine = rondo::train::combine::sum}),
+        optimizer_(together(comm, [&] { return adam<float>(on_, dense_.slice_size()); })) {
+    on_.copy(network_.parameters().first_values<float>(flags.seed), dense_.weights());
+    rondo::broadcast(comm, dense_.weights(), 0);
+  }
+
+  std::int64_t table_bytes() const { return tables_.bytes(); }
+
+  /// Collective. Trains on the training rows, or predicts the held-out ones.
+  click_pass run_pass(int epoch, bool training) {
+    communicator& comm = *comm_;
+    const std::string title = training ? "epoch " + std::to_string(epoch) : "testing";
+    std::optional<click_batches> source;
+    together(comm, [&] {
+      if (comm.rank() == 0) source.emplace(*flags_, training, title);
+    });
+    click_pass found;
+    while (next_batch(comm, source, batch_)) {
+      const part own = even_part(batch_.size, comm.rank(), comm.size());
+      tables_.look_up(batch_, network_.load(batch_, own));
+      found.add(batch_.size,
+                rondo::allreduce(comm, network_.forward(dense_.weights().data()), rondo::sum));
+      if (training) {
+        tables_.update(batch_,
+                       network_.backward(dense_.weights().data(), dense_.gradients().data()));
+        dense_.step(own.size, [&](auto weights, auto gradient) {
+          optimizer_.step(weights.data(), gradient.data(), flags_->learning_rate / epoch);
         });
       } else {
-        const auto [chances, counts] = rondo::gatherv(comm, network.chances, 0);
+        const auto [chances, counts] = rondo::gatherv(comm, network_.chances, 0);
         for (std::int64_t i = 0; i < chances.size(); ++i) {
-          found.predictions.push_back({chances[i], batch.labels[i] == 1});
+          found.predictions.push_back({chances[i], batch_.labels[i] == 1});
         }
       }
     }
-  };
+    return found;
+  }
 
+ private:
+  communicator* comm_;
+  const recommender_flags* flags_;
+  workshop<rondo::host_space> on_;
+  click_batch batch_;
+  sharded_tables tables_;
+  click_network network_;
+  rondo::train::sharded_step<float> dense_;
+  adam<float> optimizer_;
+};
+
+void train(communicator& comm, const recommender_flags& flags) {
+  click_columns columns;
+  std::optional<text_draft> predictions;
+  together(comm, [&] {
+    if (comm.rank() > 0) return;
+    columns = click_batches(flags, true, "").columns();
+    if (!flags.predictions.empty()) predictions.emplace(flags.predictions);
+  });
+  rondo::broadcast(comm, rondo::view(columns), 0);
+
+  recommender model(comm, flags, columns);
   std::vector<std::int64_t> table_bytes(static_cast<std::size_t>(comm.size()));
-  rondo::gather(comm, tables.bytes(), table_bytes, 0);
-  if (reads) report_start(flags, columns, table_bytes);
+  rondo::gather(comm, model.table_bytes(), table_bytes, 0);
+  if (comm.rank() == 0) report_start(flags, columns, table_bytes);
+
   for (int epoch = 1; epoch <= flags.epochs; ++epoch) {
-    const click_pass trained = run_pass(epoch, true);
-    const click_pass tested = run_pass(epoch, false);
+    const click_pass trained = model.run_pass(epoch, true);
+    const click_pass tested = model.run_pass(epoch, false);
     together(comm, [&] {
-      if (reads) report_epoch(epoch, trained, tested);
+      if (comm.rank() == 0) report_epoch(epoch, trained, tested);
       if (predictions && epoch == flags.epochs)
         write_predictions(*predictions, tested, flags.hold_out);
     });

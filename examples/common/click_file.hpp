@@ -60,7 +60,7 @@ class click_file {
   }
 
  private:
-  static const std::string& regular_file(const std::string& path) {
+  static std::string regular_file(const std::string& path) {
     if (!std::filesystem::is_other(path)) return path;
     throw std::runtime_error(path + ": each epoch reads it again, so it must be a regular file");
   }
@@ -85,6 +85,7 @@ class click_file {
     }
     std::ranges::sort(numbered);
     std::vector<std::size_t> found;
+    found.reserve(numbered.size());
     for (const auto& [number, column] : numbered) found.push_back(column);
     return found;
   }

@@ -8,11 +8,10 @@
 
 #include "click_batches.hpp"
 #include "cross_entropy.hpp"
-#include "dense.hpp"
 #include "even_part.hpp"
+#include "layer_stack.hpp"
 #include "matrix.hpp"
 #include "parameters.hpp"
-#include "relu.hpp"
 #include "workshop.hpp"
 
 namespace examples {
@@ -20,26 +19,21 @@ namespace examples {
 /// Holds the activations of up to `capacity` samples. The caller holds the parameters.
 class click_network {
  public:
-  click_network(const workshop<rondo::host_space>& on, std::int64_t inputs, std::int64_t hidden,
+  click_network(const workshop<rondo::host_space>& on, std::int64_t inputs, int hidden,
                 std::int64_t capacity)
-      : on_(&on),
-        first_(on, list_, "first", inputs, hidden, capacity),
-        second_(on, list_, "second", hidden, hidden, capacity),
-        last_(on, list_, "output", hidden, 2, capacity),
+      : layers_(on, network_shape(inputs, {hidden, hidden}, 2), 0, 3, capacity),
         loss_(on, capacity),
-        x_(capacity, inputs),
-        h1_(capacity, hidden),
-        h2_(capacity, hidden),
-        logits_(capacity, 2),
+        inputs_(capacity, inputs),
+        derivative_(capacity, inputs),
         labels_(capacity) {}
 
-  const parameter_list& parameters() const { return list_; }
+  const parameter_list& parameters() const { return layers_.parameters(); }
 
   /// Takes some rows of a batch, and returns their inputs. The features come last, and the caller
   /// writes the embeddings before them.
   matrix<float> load(const click_batch& batch, part rows) {
     samples_ = rows.size;
-    const matrix<float> x = top(x_.value, samples_);
+    const matrix<float> x = top(inputs_, samples_);
     const std::int64_t features = batch.features.extent(1);
     for (std::int64_t i = 0; i < samples_; ++i) {
       std::copy_n(batch.features.data() + (rows.first + i) * features, features,
@@ -51,12 +45,8 @@ class click_network {
 
   /// Returns the summed loss, and leaves each sample's chance of a click in `chances`.
   double forward(const float* parameters) {
-    const matrix<float> logits = top(logits_, samples_);
-    first_.forward(parameters, value(x_), value(h1_));
-    relu(*on_, value(h1_));
-    second_.forward(parameters, value(h1_), value(h2_));
-    relu(*on_, value(h2_));
-    last_.forward(parameters, value(h2_), logits);
+    layers_.forward(parameters, top(inputs_, samples_));
+    const matrix<float> logits = layers_.output_as_derivative(samples_);
     chances.clear();
     for (std::int64_t i = 0; i < samples_; ++i) {
       chances.push_back(1 / (1 + std::exp(double{logits[i][0] - logits[i][1]})));
@@ -67,41 +57,18 @@ class click_network {
 
   /// Writes the gradient of the summed loss, and returns its derivative by the inputs.
   matrix<float> backward(const float* parameters, float* gradient) {
-    const auto through = [&](const dense<float>& layer, activation& in, matrix<const float> dy) {
-      layer.differentiate(value(in), dy, gradient);
-      layer.backward(parameters, dy, derivative(in));
-    };
-    through(last_, h2_, top(logits_, samples_));
-    relu_backward(*on_, value(h2_), derivative(h2_));
-    through(second_, h1_, derivative(h2_));
-    relu_backward(*on_, value(h1_), derivative(h1_));
-    through(first_, x_, derivative(h1_));
-    return derivative(x_);
+    const matrix<float> derivative = top(derivative_, samples_);
+    layers_.backward(parameters, top(inputs_, samples_), 0, gradient, derivative);
+    return derivative;
   }
 
   std::vector<double> chances;
 
  private:
-  struct activation {
-    activation(std::int64_t rows, std::int64_t columns)
-        : value(rows, columns), derivative(rows, columns) {}
-    rondo::tensor<float, 2> value;
-    rondo::tensor<float, 2> derivative;
-  };
-
-  matrix<float> value(activation& of) const { return top(of.value, samples_); }
-  matrix<float> derivative(activation& of) const { return top(of.derivative, samples_); }
-
-  const workshop<rondo::host_space>* on_;
-  parameter_list list_;
-  dense<float> first_;
-  dense<float> second_;
-  dense<float> last_;
+  layer_stack layers_;
   cross_entropy<float> loss_;
-  activation x_;
-  activation h1_;
-  activation h2_;
-  rondo::tensor<float, 2> logits_;
+  rondo::tensor<float, 2> inputs_;
+  rondo::tensor<float, 2> derivative_;
   rondo::tensor<std::uint8_t, 1> labels_;
   std::int64_t samples_ = 0;
 };

@@ -1,8 +1,8 @@
-// What `train_recommender` prints and writes. It all happens on one rank.
+// What `train_recommender` prints and writes.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
+#include <cmath>
 #include <cstdint>
 #include <iomanip>
 #include <iostream>
@@ -16,6 +16,7 @@
 #include "click_row.hpp"
 #include "recommender_flags.hpp"
 #include "text_draft.hpp"
+#include "together.hpp"
 
 namespace examples {
 
@@ -51,6 +52,15 @@ struct click_pass {
   std::int64_t rows = 0;
   double loss = 0;                      ///< Summed over the rows.
   std::vector<prediction> predictions;  ///< Of held-out rows, on rank 0.
+
+  /// All ranks add the same batches, so all throw `shared_error` if training has diverged.
+  void add(std::int64_t batch_rows, double batch_loss) {
+    if (!std::isfinite(batch_loss)) {
+      throw shared_error("training diverged; lower --learning-rate or --table-rate");
+    }
+    rows += batch_rows;
+    loss += batch_loss;
+  }
 };
 
 inline void report_start(const recommender_flags& flags, const click_columns& columns,

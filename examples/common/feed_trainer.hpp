@@ -45,7 +45,7 @@ class parcel_trainer {
       if (comm.rank() > 0) return;
       on_.copy(network_.parameters().template first_values<float>(flags.seed), model_.weights());
       if (flags.consumed.empty()) return;
-      consumed.emplace(flags.consumed).write("epoch,trainer,sample,label,crc32\n");
+      consumed_.emplace(flags.consumed).write("epoch,trainer,sample,label,crc32\n");
     });
     rondo::broadcast(comm, model_.weights(), 0);
   }
@@ -69,8 +69,12 @@ class parcel_trainer {
     return found;
   }
 
-  /// The file of `--consumed`, on the first trainer.
-  std::optional<text_draft> consumed;
+  /// Throws, on this rank alone, if the file of `--consumed` could not be written.
+  void end_epoch(int epoch) {
+    if (!consumed_) return;
+    consumed_->check();
+    if (epoch == flags_->epochs) consumed_->publish();
+  }
 
  private:
   /// The checksum is of the very pixels that the network has read.
@@ -83,7 +87,7 @@ class parcel_trainer {
             << ',' << crc32_z(0, reinterpret_cast<const Bytef*>(images[i]), bytes) << '\n';
     }
     const auto [text, lengths] = rondo::gatherv(*comm_, lines.str(), 0);
-    if (consumed) consumed->write({text.begin(), text.end()});
+    if (consumed_) consumed_->write({text.begin(), text.end()});
   }
 
   const Comm* comm_;
@@ -93,6 +97,7 @@ class parcel_trainer {
   mlp<float> network_;
   rondo::train::sharded_step<float> model_;
   adam<float> optimizer_;
+  std::optional<text_draft> consumed_;  ///< On the first trainer.
 };
 
 }  // namespace examples
