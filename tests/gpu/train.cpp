@@ -30,5 +30,6 @@ TEST_CASE("the training helpers and checkpoints take device data") {
     test::state::all_batch_norm_cases(comm);
     test::state::all_helper_cases(comm);
     test::state::all_checkpoint_cases(comm);
+    test::state::all_pipeline_cases(comm);
   });
 }
