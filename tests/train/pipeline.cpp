@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -159,6 +160,23 @@ TEST_CASE("microbatches cover a batch that they do not divide") {
 
 TEST_CASE("microbatches pass through every stage, and back") {
   test::on_ranks(test::some_sizes, test::state::all_pipeline_cases<rondo::host_space>);
+}
+
+TEST_CASE("a stage that throws stops the others") {
+  struct unlucky_stage : test::state::counting_stage<rondo::host_space> {
+    bool throws;
+
+    void backward(test::index microbatch) {
+      if (throws) throw std::domain_error{"no luck"};
+      counting_stage::backward(microbatch);
+    }
+  };
+  const auto run = [](const test::communicator& comm) {
+    unlucky_stage stage{{comm, 3, 5}, comm.rank() == 1};
+    test::expect_error<std::exception>([&] { rondo::train::run_pipeline(comm, 9, stage); },
+                                       {"no luck"});
+  };
+  test::on_ranks({2, 3}, run, rondo::options{});
 }
 
 TEST_CASE("a grid has stages and their replicas") {

@@ -4,11 +4,13 @@
 
 #include <concepts>
 #include <cstdint>
+#include <utility>
 
 #include "rondo/collective/agree.hpp"
 #include "rondo/collective/point_to_point.hpp"
 #include "rondo/train/pipeline_schedule.hpp"
 #include "rondo/train/together.hpp"
+#include "rondo/train/workspace.hpp"
 
 namespace rondo::train {
 
@@ -82,10 +84,14 @@ void hand_over(const Comm& comm, Stage& stage, const pipeline_handover& both, co
   }
 }
 
-inline void agree_on_microbatches(const host_side& comm, const char* action, std::int64_t count,
-                                  const label& where) {
-  rondo::agree(comm, text(action, " ", count, " microbatches"),
+/// Collective. Once the stages have begun, one that throws would leave its neighbours waiting.
+template <train::forward_stage Stage, communicator Comm, std::invocable Passes>
+void run_stage(const Comm& comm, const char* action, std::int64_t count, const label& where,
+               const Passes& run_passes) {
+  using space = space_for<Comm, decltype(std::declval<Stage&>().output(count))>;
+  rondo::agree(host_side{comm}, text(action, " ", count, " microbatches"),
                failure_of([&] { return train::one_forward_one_backward{0, 1, count}; }), where);
+  ranks_in<space>{comm}.run_or_give_up("a pipeline's stage", where, run_passes);
 }
 
 }  // namespace rondo::detail
@@ -96,34 +102,37 @@ namespace rondo::train {
 /// stages, in the order of `one_forward_one_backward`. Its messages have tag 0.
 ///
 /// Ranks agree on the count, or all throw `mismatch_error`; a negative one throws `argument_error`
-/// on all. A buffer that does not fit its neighbour's throws as in `recv`, on that rank alone.
+/// on all. An exception from the stage, or a buffer that does not fit its neighbour's, fails the
+/// communicator, so that no stage is left waiting.
 template <communicator Comm, pipeline_stage Stage>
 void run_pipeline(const Comm& comm, std::int64_t count, Stage& stage, const label& where = {}) {
-  detail::agree_on_microbatches(host_side{comm}, "a pipeline of", count, where);
-  const one_forward_one_backward passes{comm.rank(), comm.size(), count};
-  for (std::int64_t place = 0;; ++place) {
-    detail::hand_over(comm, stage, detail::handover_before(passes, place, comm.rank(), comm.size()),
-                      where);
-    if (place == passes.size()) return;
-    if (const pipeline_pass pass = passes[place]; pass.forward) {
-      stage.forward(pass.microbatch);
-    } else {
-      stage.backward(pass.microbatch);
+  detail::run_stage<Stage>(comm, "a pipeline of", count, where, [&] {
+    const one_forward_one_backward passes{comm.rank(), comm.size(), count};
+    for (std::int64_t place = 0;; ++place) {
+      detail::hand_over(comm, stage,
+                        detail::handover_before(passes, place, comm.rank(), comm.size()), where);
+      if (place == passes.size()) return;
+      if (const pipeline_pass pass = passes[place]; pass.forward) {
+        stage.forward(pass.microbatch);
+      } else {
+        stage.backward(pass.microbatch);
+      }
     }
-  }
+  });
 }
 
 /// The same with forward passes alone, for evaluation. One microbatch is in flight at each stage.
 template <communicator Comm, forward_stage Stage>
 void run_pipeline_forward(const Comm& comm, std::int64_t count, Stage& stage,
                           const label& where = {}) {
-  detail::agree_on_microbatches(host_side{comm}, "a forward pipeline of", count, where);
-  const int rank = comm.rank();
-  for (std::int64_t microbatch = 0; microbatch < count; ++microbatch) {
-    if (rank > 0) rondo::recv(comm, stage.input(microbatch), rank - 1, where);
-    stage.forward(microbatch);
-    if (rank + 1 < comm.size()) rondo::send(comm, stage.output(microbatch), rank + 1, where);
-  }
+  detail::run_stage<Stage>(comm, "a forward pipeline of", count, where, [&] {
+    const int rank = comm.rank();
+    for (std::int64_t microbatch = 0; microbatch < count; ++microbatch) {
+      if (rank > 0) rondo::recv(comm, stage.input(microbatch), rank - 1, where);
+      stage.forward(microbatch);
+      if (rank + 1 < comm.size()) rondo::send(comm, stage.output(microbatch), rank + 1, where);
+    }
+  });
 }
 
 }  // namespace rondo::train
