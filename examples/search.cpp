@@ -7,10 +7,12 @@
 #include <chrono>
 #include <cmath>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <thread>
+#include <vector>
 
 #include <rondo/mpi.hpp>
 #include <rondo/train.hpp>
@@ -115,28 +117,33 @@ void search(const communicator& comm, const search_flags& flags) {
   rondo::broadcast(comm, groups, 0);
 
   // Groups are consecutive ranks, and their sizes differ by at most 1.
-  const communicator group =
-      comm.split(static_cast<int>(std::int64_t{comm.rank()} * groups / comm.size()));
+  const auto color = static_cast<int>(std::int64_t{comm.rank()} * groups / comm.size());
+  const communicator group = comm.split(color);
+
+  std::vector<trial> first(static_cast<std::size_t>(groups));
   std::optional<front_desk> desk;
-  if (ledger) desk.emplace(comm, *ledger, groups - 1);
+  if (ledger) {
+    desk.emplace(comm, *ledger, std::min(groups, ledger->left()) - 1);
+    for (trial& each : first) each = ledger->next();
+  }
+  rondo::broadcast(comm, first, 0);
   const auto attend = [&](std::int64_t own_epochs) {
     if (ledger) ledger->show_progress(own_epochs);
     return desk && desk->serve();
   };
 
-  for (trial_result last;;) {
-    trial next;
+  for (trial next = first[static_cast<std::size_t>(color)]; next;) {
+    trial_result result;
+    stopwatch clock;
+    clock.time([&] { result = run_trial(group, next, model, flags, data, attend); });
+    result.ranks = group.size();
+    result.seconds = clock.seconds();
     if (ledger) {
-      next = ledger->exchange(last);
+      next = ledger->exchange(result);
     } else if (group.rank() == 0) {
-      rondo::sendrecv(comm, last, 0, rondo::view(next), 0);
+      rondo::sendrecv(comm, result, 0, rondo::view(next), 0);
     }
     rondo::broadcast(group, next, 0);
-    if (!next) break;
-    stopwatch clock;
-    clock.time([&] { last = run_trial(group, next, model, flags, data, attend); });
-    last.ranks = group.size();
-    last.seconds = clock.seconds();
   }
 
   doze_while([&] { return attend(0); });

@@ -51,11 +51,13 @@ class search_ledger {
 
   int left() const { return static_cast<int>(queue_.size() - given_); }
 
-  /// Records a group's result, if it has one, and returns its next trial. There is none once all
-  /// are given out, or a result could not be written.
+  /// There is none once all are given out, or a result could not be written.
+  trial next() { return left() == 0 || failure_ ? trial{} : queue_[given_++]; }
+
+  /// Records a group's result, and returns its next trial.
   trial exchange(const trial_result& result) {
-    if (result.subject && !failure_) record(result);
-    return left() == 0 || failure_ ? trial{} : queue_[given_++];
+    if (!failure_) record(result);
+    return next();
   }
 
   /// `under_way` are the epochs that rank 0's own trial has behind it.

@@ -4,6 +4,7 @@ import fcntl
 import itertools
 import json
 import os
+import resource
 import shutil
 import signal
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from network_reference import backpropagate
-from solver_job import SOLVER
+from solver_job import KEEP_STATUS, SOLVER
 from trainer_job import SIDE, TrainerTest, make_images
 
 FLAGS = "--data data --hidden 24 --batch 10 --grid grid.json --results results "
@@ -24,6 +25,7 @@ GRID = {
     "loss": ["cross_entropy", "squared_error"],
     "optimizer": ["adam"],
 }
+LONG = [100, 101, 102, 103]  # Epochs that leave time to interrupt a search.
 
 
 def trials_of(grid):
@@ -140,7 +142,7 @@ class Trials(SearchTest):
 
 class Restarts(SearchTest):
     def test_a_killed_search_goes_on_on_other_ranks(self):
-        grid = {**GRID, "epochs": [3, 4, 5, 6], "optimizer": ["adam", "sgd"]}
+        grid = {**GRID, "epochs": LONG, "optimizer": ["adam", "sgd"]}
         self.write_grid(grid)
         self.results.touch()
         # Only rank 0 can see the grid and the results.
@@ -159,6 +161,21 @@ class Restarts(SearchTest):
         self.assertEqual(len(self.search(3, "--groups 2", left)), 32)
         self.assertTrue(self.results.read_text().startswith(whole))
         self.assertEqual(sorted(self.records()), trials_of(grid))
+
+    def test_a_full_disk_stops_all_ranks_and_loses_nothing(self):
+        self.write_grid({**GRID, "epochs": LONG})
+        self.results.touch()
+        run = f"sh -c 'echo $$ >pid$0; exec \"$@\"' $rank {SOLVER} {FLAGS}"
+        job = self.start(2, f"trap '' XFSZ; {run}{KEEP_STATUS}")
+        while not self.results.read_text():
+            self.assertIsNone(job.poll())
+            time.sleep(0.001)
+        pid = int((self.folder / "pid0").read_text())
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (3000, 3000))
+        _, errors = self.finish(job, 2, 1)
+        self.assertRegex(errors, r"^search: results: cannot write: [^\n]*\n$")
+        self.search(2, left=16 - self.results.read_text().count("\n"))
+        self.assertEqual(len(self.records()), 16)
 
     def test_a_torn_last_line_loses_nothing_else(self):
         table = self.search(1)
@@ -183,6 +200,8 @@ class Restarts(SearchTest):
         for flags in ["--data moved", "--seed 1", "--hidden 24,8"]:
             self.search(1, flags, left=1)
         self.assertIn("14 results for other images or flags", self.output)
+        last = json.loads(self.results.read_text().splitlines()[-1])
+        self.assertEqual(last["setup"]["hidden"], [24, 8])
 
     def test_version_1_is_still_read(self):
         """The sample has made-up figures, which no run on these images could give."""

@@ -117,6 +117,7 @@ class Checkpoints(PipelineTest):
         job.communicate()
 
     def check_resumes_with_the_same_bits(self, ranks, flags):
+        flags += " --epochs 12"  # Leaves time for the kill.
         expected = self.train(ranks, f"{flags} --checkpoint whole")
         for _ in range(5):  # A kill can land just between two epochs.
             self.kill_in_second_epoch(ranks, flags)
