@@ -90,7 +90,7 @@ struct search_grid {
     multiply(&trial::learning_rate, learning_rate);
     multiply(&trial::loss, loss);
     multiply(&trial::optimizer, optimizer);
-    std::ranges::stable_sort(all, std::ranges::greater{}, &trial::epochs);
+    std::ranges::sort(all, {}, [](const trial& each) { return std::pair(-each.epochs, each); });
     return all;
   }
 
