@@ -15,6 +15,7 @@ inline void add_csv_flags(CLI::App& app, csv_options& options) {
   const auto add_mark = [&](const std::string& flag, char& mark, const std::string& help,
                             const std::map<std::string, char>& marks) {
     std::vector<std::string> words;
+    words.reserve(marks.size());
     for (const auto& [word, each] : marks) words.push_back(word);
     app.add_option_function<std::string>(
            flag, [&mark, marks](const std::string& word) { mark = marks.at(word); }, help)

@@ -25,6 +25,7 @@ inline std::string name_key(std::string_view name) {
   const locale_t previous = uselocale(unicode);
   std::string key;
   std::mbstate_t state{};
+  // NOLINTBEGIN(concurrency-mt-unsafe, bugprone-signed-char-misuse): its own state, and no char
   for (name = trimmed(name); !name.empty();) {
     wchar_t letter = 0;
     const std::size_t size = std::mbrtowc(&letter, name.data(), name.size(), &state);
@@ -39,6 +40,7 @@ inline std::string name_key(std::string_view name) {
                  std::wcrtomb(bytes.data(), static_cast<wchar_t>(std::towlower(wide)), &state));
     }
   }
+  // NOLINTEND(concurrency-mt-unsafe, bugprone-signed-char-misuse)
   uselocale(previous);
   return key.append(name);
 }
@@ -94,8 +96,8 @@ inline bool may_number_columns(const csv_row& first, const csv_row& next) {
 /// Where the table starts: at the first row of full width, if that names a column `key` or has
 /// only names. Any other row may be data, so only comments are skipped then.
 inline std::size_t find_table(const std::vector<csv_row>& rows, const std::string& key) {
-  std::vector<std::size_t> widths;
-  for (const csv_row& row : rows) widths.push_back(row.used());
+  std::vector<std::size_t> widths(rows.size());
+  std::ranges::transform(rows, widths.begin(), &csv_row::used);
   std::ranges::sort(widths);
   const std::size_t usual = widths[widths.size() / 2];
   const auto full = [&](const csv_row& row) { return row.used() >= usual; };

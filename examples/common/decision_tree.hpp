@@ -42,15 +42,12 @@ class decision_tree {
         continue;
       }
       const tree_split split = finder.best();
-      const bin* const values = table.train.feature(split.feature);
-      // Rows that stay in order are read from memory in order.
-      const auto right = std::ranges::stable_partition(
-          rows, [&](drawn_row each) { return split.left[values[each.row]]; });
+      const std::size_t left = divide(rows, split);
       const std::size_t child = nodes_.size();
       nodes_[at] = {split, child, 0};
       nodes_.resize(child + 2);
-      buds.push_back({child + 1, depth + 1, rows.last(right.size())});
-      buds.push_back({child, depth + 1, rows.first(rows.size() - right.size())});
+      buds.push_back({child + 1, depth + 1, rows.subspan(left)});
+      buds.push_back({child, depth + 1, rows.first(left)});
     }
   }
 
@@ -112,6 +109,22 @@ class decision_tree {
     return finder.found();
   }
 
+  /// Puts the rows that go left first, and counts them. Both sides stay in the order of memory.
+  std::size_t divide(std::span<drawn_row> rows, const tree_split& split) {
+    const bin* const values = table_->train.feature(split.feature);
+    std::size_t left = 0;
+    right_.clear();
+    for (const drawn_row each : rows) {
+      if (split.left[values[each.row]]) {
+        rows[left++] = each;
+      } else {
+        right_.push_back(each);
+      }
+    }
+    std::ranges::copy(right_, rows.subspan(left).begin());
+    return left;
+  }
+
   void make_leaf(node& leaf) {
     leaf.first = shares_.size();
     leaf.shares = classes_.size();
@@ -127,6 +140,7 @@ class decision_tree {
 
   std::mt19937_64 random_;
   std::vector<std::size_t> features_;
+  std::vector<drawn_row> right_;
   std::vector<std::int64_t> tally_;   ///< By class, and zero between calls.
   std::vector<class_id> classes_;     ///< Those of the node that is growing,
   std::vector<std::int64_t> totals_;  ///< and their weights.

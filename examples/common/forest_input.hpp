@@ -123,8 +123,8 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
   ignored.push_back(flags.label);
   // In the order of their names, so that moving a column changes no prediction.
   std::vector<std::size_t> features = reader.columns_except(ignored);
-  std::ranges::stable_sort(features, {},
-                           [&](std::size_t i) { return name_key(reader.names()[i]); });
+  std::ranges::sort(features, {},
+                    [&](std::size_t i) { return std::pair(name_key(reader.names()[i]), i); });
   std::vector<bool> is_text(reader.width());
   for (const std::string& name : flags.text) is_text[reader.column(name)] = true;
 
