@@ -13,11 +13,11 @@
 
 #include <rondo/mpi.hpp>
 
-#include "common/feed_flags.hpp"
-#include "common/feed_preprocessor.hpp"
-#include "common/feed_report.hpp"
-#include "common/feed_trainer.hpp"
-#include "common/parcel.hpp"
+#include "common/feed/feed_flags.hpp"
+#include "common/feed/feed_preprocessor.hpp"
+#include "common/feed/feed_report.hpp"
+#include "common/feed/feed_trainer.hpp"
+#include "common/feed/parcel.hpp"
 #include "common/program.hpp"
 #include "common/progress_bar.hpp"
 #include "common/stopwatch.hpp"

@@ -13,10 +13,10 @@
 
 #include <rondo/mpi.hpp>
 
-#include "common/decision_tree.hpp"
-#include "common/forest_flags.hpp"
-#include "common/forest_input.hpp"
-#include "common/forest_report.hpp"
+#include "common/forest/decision_tree.hpp"
+#include "common/forest/forest_flags.hpp"
+#include "common/forest/forest_input.hpp"
+#include "common/forest/forest_report.hpp"
 #include "common/keyed_random.hpp"
 #include "common/program.hpp"
 #include "common/progress_bar.hpp"

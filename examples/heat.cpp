@@ -14,14 +14,14 @@
 #include <rondo/halo.hpp>
 #include <rondo/mpi.hpp>
 
-#include "common/checkpoint.hpp"
-#include "common/heat_flags.hpp"
-#include "common/heat_problem.hpp"
-#include "common/heat_solution.hpp"
 #include "common/program.hpp"
 #include "common/progress_bar.hpp"
+#include "common/solvers/checkpoint.hpp"
+#include "common/solvers/heat_flags.hpp"
+#include "common/solvers/heat_problem.hpp"
+#include "common/solvers/heat_solution.hpp"
+#include "common/solvers/vtk.hpp"
 #include "common/together.hpp"
-#include "common/vtk.hpp"
 
 namespace {
 

@@ -14,12 +14,12 @@
 
 #include <rondo/mpi.hpp>
 
-#include "common/cluster_sums.hpp"
 #include "common/keyed_random.hpp"
-#include "common/kmeans_flags.hpp"
-#include "common/kmeans_output.hpp"
-#include "common/nearest_centre.hpp"
-#include "common/points_file.hpp"
+#include "common/kmeans/cluster_sums.hpp"
+#include "common/kmeans/kmeans_flags.hpp"
+#include "common/kmeans/kmeans_output.hpp"
+#include "common/kmeans/nearest_centre.hpp"
+#include "common/kmeans/points_file.hpp"
 #include "common/program.hpp"
 #include "common/progress_bar.hpp"
 #include "common/stopwatch.hpp"

@@ -32,7 +32,7 @@ summary({'matrix products': blis.found() ? 'BLIS' : 'Eigen'}, section: 'Examples
 trainers_dep = declare_dependency(
   link_with: static_library(
     'matrix',
-    'common/matrix.cpp',
+    'common/network/matrix.cpp',
     cpp_args: examples_arguments + (blis.found() ? ['-DEXAMPLES_BLIS'] : []),
     dependencies: [blis, examples_dep, rondo_dep],
   ),

@@ -14,10 +14,10 @@
 #include <rondo/halo.hpp>
 #include <rondo/mpi.hpp>
 
-#include "common/field_file.hpp"
-#include "common/poisson_flags.hpp"
 #include "common/program.hpp"
 #include "common/progress_bar.hpp"
+#include "common/solvers/field_file.hpp"
+#include "common/solvers/poisson_flags.hpp"
 #include "common/together.hpp"
 
 namespace {

@@ -18,8 +18,8 @@
 #include <rondo/train.hpp>
 
 #include "common/program.hpp"
-#include "common/search_ledger.hpp"
-#include "common/trial_model.hpp"
+#include "common/search/search_ledger.hpp"
+#include "common/search/trial_model.hpp"
 
 namespace {
 

@@ -13,11 +13,11 @@
 #include <rondo/mpi.hpp>
 #include <rondo/train.hpp>
 
-#include "common/cnn.hpp"
-#include "common/cnn_flags.hpp"
-#include "common/momentum_sgd.hpp"
+#include "common/network/cnn.hpp"
+#include "common/network/momentum_sgd.hpp"
 #include "common/program.hpp"
-#include "common/training_run.hpp"
+#include "common/training/cnn_flags.hpp"
+#include "common/training/training_run.hpp"
 
 namespace {
 

@@ -10,13 +10,13 @@
 #include <rondo/mpi.hpp>
 #include <rondo/train.hpp>
 
-#include "common/adam.hpp"
-#include "common/mlp.hpp"
-#include "common/mlp_flags.hpp"
+#include "common/network/adam.hpp"
+#include "common/network/mlp.hpp"
 #include "common/program.hpp"
-#include "common/training_run.hpp"
+#include "common/training/mlp_flags.hpp"
+#include "common/training/training_run.hpp"
 #if defined(EXAMPLES_GPU)
-#include "common/cublas.hpp"
+#include "common/network/cublas.hpp"
 #endif
 
 namespace {

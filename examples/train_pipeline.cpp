@@ -9,8 +9,8 @@
 #include <rondo/mpi.hpp>
 #include <rondo/train.hpp>
 
-#include "common/pipeline_flags.hpp"
-#include "common/pipeline_run.hpp"
+#include "common/pipeline/pipeline_flags.hpp"
+#include "common/pipeline/pipeline_run.hpp"
 #include "common/program.hpp"
 
 namespace {

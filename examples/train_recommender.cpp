@@ -15,13 +15,13 @@
 #include <rondo/mpi.hpp>
 #include <rondo/train.hpp>
 
-#include "common/adam.hpp"
-#include "common/click_batches.hpp"
-#include "common/click_network.hpp"
-#include "common/click_report.hpp"
-#include "common/embedding_shard.hpp"
+#include "common/network/adam.hpp"
 #include "common/program.hpp"
-#include "common/recommender_flags.hpp"
+#include "common/recommender/click_batches.hpp"
+#include "common/recommender/click_network.hpp"
+#include "common/recommender/click_report.hpp"
+#include "common/recommender/embedding_shard.hpp"
+#include "common/recommender/recommender_flags.hpp"
 
 namespace {
 

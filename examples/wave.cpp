@@ -15,15 +15,15 @@
 #include <rondo/mpi.hpp>
 
 #include "common/device.hpp"
-#include "common/device_field.hpp"
-#include "common/field_file.hpp"
-#include "common/npy_input.hpp"
-#include "common/picture_frames.hpp"
+#include "common/files/npy_input.hpp"
 #include "common/program.hpp"
-#include "common/raindrops.hpp"
+#include "common/solvers/device_field.hpp"
+#include "common/solvers/field_file.hpp"
+#include "common/solvers/picture_frames.hpp"
+#include "common/solvers/raindrops.hpp"
+#include "common/solvers/wave_flags.hpp"
+#include "common/solvers/wave_report.hpp"
 #include "common/together.hpp"
-#include "common/wave_flags.hpp"
-#include "common/wave_report.hpp"
 
 namespace {
 

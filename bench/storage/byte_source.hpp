@@ -18,7 +18,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "common/raw_file.hpp"
+#include "common/files/raw_file.hpp"
 #include "options.hpp"
 #include "tally.hpp"
 #include "text.hpp"

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/replace_file.hpp"
+#include "common/files/replace_file.hpp"
 #include "options.hpp"
 #include "system.hpp"
 #include "tally.hpp"

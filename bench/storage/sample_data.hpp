@@ -13,7 +13,7 @@
 #include <system_error>
 #include <vector>
 
-#include "common/raw_file.hpp"
+#include "common/files/raw_file.hpp"
 #include "dealing.hpp"
 #include "text.hpp"
 #include "tfrecord.hpp"

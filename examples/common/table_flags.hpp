@@ -8,11 +8,11 @@
 
 #include <rondo/rondo.hpp>
 
-#include "csv_flags.hpp"
+#include "files/csv_flags.hpp"
+#include "files/replace_file.hpp"
 #include "flag_parser.hpp"
-#include "mnist.hpp"
-#include "replace_file.hpp"
 #include "together.hpp"
+#include "training/mnist.hpp"
 
 namespace examples {
 

@@ -72,7 +72,8 @@ TEST_CASE("a reduce-scatter and an allgather read a shared buffer in place") {
       const std::span in = std::span{shared}.subspan(rank, length);
       sums(in, in.subspan(first, rows[rank]), in);
       sums(in, std::span{shared}.last(rows[rank]), plain);
-      sums(rank == 1 ? plain : in, rank == 0 ? std::span{plain}.first(rows[0]) : std::span{shared}.last(rows[rank]), in);
+      sums(rank == 1 ? plain : in,
+           rank == 0 ? std::span{plain}.first(rows[0]) : std::span{shared}.last(rows[rank]), in);
     }
   });
 }

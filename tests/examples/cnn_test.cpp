@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/cnn.hpp"
+#include "common/network/cnn.hpp"
 #include "layers.hpp"
 
 using namespace examples;

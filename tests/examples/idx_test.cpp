@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/idx.hpp"
-#include "common/mnist.hpp"
+#include "common/files/idx.hpp"
+#include "common/training/mnist.hpp"
 #include "files.hpp"
 #include "support/catch.hpp"
 

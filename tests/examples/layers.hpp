@@ -12,8 +12,8 @@
 
 #include <rondo/rondo.hpp>
 
-#include "common/image_set.hpp"
-#include "common/workshop.hpp"
+#include "common/network/workshop.hpp"
+#include "common/training/image_set.hpp"
 #include "support/catch.hpp"
 
 namespace examples::testing {

@@ -40,7 +40,8 @@ endif
 # Each script, with its program and the classes to run, or none for all.
 scripts = [
   ['feed', 'feed', []],
-  ['forest', 'forest', []],
+  ['forest', 'forest', ['Forest']],
+  ['forest', 'forest', ['FashionMnist']],
   ['heat', 'heat', []],
   ['heat_checkpoint', 'heat', []],
   ['kmeans', 'kmeans', []],

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/adam.hpp"
-#include "common/mlp.hpp"
-#include "common/momentum_sgd.hpp"
+#include "common/network/adam.hpp"
+#include "common/network/mlp.hpp"
+#include "common/network/momentum_sgd.hpp"
 #include "layers.hpp"
 
 using namespace examples;

@@ -98,7 +98,7 @@ END
     program wave host "$speed" '' examples/wave.cpp
     program wave_gpu gpu "$speed $unfused" '' examples/wave.cpp
     if $has_blas; then
-      program train_mlp host "$speed" '' examples/{train_mlp,common/matrix}.cpp
+      program train_mlp host "$speed" '' examples/{train_mlp,common/network/matrix}.cpp
       program train_mlp_gpu gpu "$speed" "$blas" examples/train_mlp.cpp
     fi
   } >"$out/build.ninja"

@@ -42,8 +42,9 @@ inline std::shared_ptr<std::byte> allocate_shared(driver& owner, element_type ty
 }  // namespace detail
 
 /// This rank's own elements, zero at first, in memory that the other ranks of its node can read.
-/// An `allreduce`, `reduce`, `reduce_scatter` or allgather on the same communicator reads its input there, without a copy, when
-/// every rank's lies in the same buffer. Anywhere else it is an ordinary contiguous range.
+/// An `allreduce`, `reduce`, `reduce_scatter` or allgather on the same communicator reads its input
+/// there, without a copy, when every rank's lies in the same buffer. Anywhere else it is an
+/// ordinary contiguous range.
 template <element T>
 class shared_buffer {
  public:

@@ -83,7 +83,7 @@ class node_runner {
   };
 
   bool has_lanes() const { return traits_of(task_->kind).input == holds::all_parts; }
-  
+
   bool is_sliced() const { return way_ == path::node_sliced; }
   bool wants_output() const { return has_output(task_->kind, rank_, task_->root); }
 

@@ -1,0 +1,56 @@
+// The command line of `train_pipeline`.
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "../training/hidden_flag.hpp"
+#include "../training/training_flags.hpp"
+
+namespace examples {
+
+struct pipeline_flags : training_flags {
+  std::vector<int> hidden{256, 256, 128};
+  int stages = 0;
+  int microbatches = 4;
+};
+
+/// Collective. Throws as `training_parser::parse` does.
+pipeline_flags parse_pipeline_flags(rondo::communicator auto& comm, int argc,
+                                    const char* const* argv) {
+  pipeline_flags flags;
+  flags.batch = 128;
+  training_parser parser("Trains a classifier whose layers are split over the ranks.", flags,
+                         "Adam's step size; epoch n uses RATE / n");
+  parser.app.get_option("--batch")->description("Samples a step, for each replica");
+  parser.app.get_option("--checkpoint")
+      ->type_name("DIR")
+      ->description("Each stage saves here after each epoch, and rank 0 collects the files");
+  add_hidden_flag(parser.app, flags.hidden);
+  parser
+      .add("--stages", flags.stages, "N", whole_number(1),
+           "Ranks in a pipeline; the rest are its replicas (default: as many as can be)")
+      ->default_str("");
+  parser.add("--microbatches", flags.microbatches, "N", whole_number(1), "Pieces of each batch");
+  parser.parse(comm, argc, argv);
+  require_same(comm, "flags", "--hidden " + CLI::detail::join(flags.hidden, ","));
+
+  const int layers = static_cast<int>(flags.hidden.size()) + 1;
+  if (flags.stages == 0) {
+    flags.stages = std::min(layers, comm.size());
+    while (comm.size() % flags.stages != 0) --flags.stages;
+  }
+  const std::string given = "--stages " + std::to_string(flags.stages);
+  if (comm.size() % flags.stages != 0) {
+    throw shared_error(given + " does not divide the " + std::to_string(comm.size()) + " ranks");
+  }
+  if (flags.stages > layers) {
+    throw shared_error(given + " is more than the network's " + std::to_string(layers) +
+                       " layers (see --hidden)");
+  }
+  return flags;
+}
+
+}  // namespace examples

@@ -1,0 +1,143 @@
+// What surrounds a trainer's step: epochs, batches, metrics and checkpoints.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+
+#include <rondo/train.hpp>
+
+#include "../network/batch.hpp"
+#include "../network/cross_entropy.hpp"
+#include "../progress_bar.hpp"
+#include "../stopwatch.hpp"
+#include "metrics.hpp"
+#include "training_state.hpp"
+
+namespace examples {
+
+/// What a trainer is given for one step.
+template <rondo::memory_space Space>
+struct training_step {
+  const batch<float, Space>& samples;  ///< This rank's. There may be none.
+  rondo::train::sample_count count;
+  std::int64_t epoch;    ///< From 1.
+  double time;           ///< The epochs so far, with their fraction.
+  stopwatch& computing;  ///< The rest of a step's time is reported as communication.
+};
+
+/// The most samples that a rank's batch will hold.
+inline std::int64_t batch_capacity(const training_flags& flags, const training_data& data) {
+  return std::clamp<std::int64_t>(std::max(data.train.held.size(), data.test.held.size()), 1,
+                                  flags.batch);
+}
+
+/// It borrows its arguments. Every member is collective, and throws `shared_error` on all ranks.
+template <rondo::memory_space Space>
+class training_run {
+ public:
+  template <rondo::communicator Comm>
+  training_run(const Comm& comm, const workshop<Space>& on, const training_flags& flags,
+               const training_data& data)
+      : state(comm, flags, data.train),
+        comm_(comm),
+        flags_(&flags),
+        data_(&data),
+        batch_(together(
+            comm_,
+            [&] { return batch<float, Space>(on, data.shape(), batch_capacity(flags, data)); })),
+        log_(together(comm_, [&] { return open_metrics(flags); })) {}
+
+  /// Trains to the last epoch. `train` takes a step and scores this rank's samples; `evaluate` only
+  /// scores them, and must not communicate.
+  void train(const std::string& network, std::invocable<const training_step<Space>&> auto train,
+             std::invocable<const batch<float, Space>&> auto evaluate) {
+    if (comm_.rank() == 0) {
+      std::cout << data_->text() << "; network " << network << "; batch " << comm_.size() << " x "
+                << flags_->batch << '\n'
+                << std::flush;
+    }
+    if (flags_->resume) state.resume();
+    while (state.epochs() < flags_->epochs) {
+      epoch_metrics metrics = train_epoch(train);
+      state.check_replicas();
+      metrics.test_accuracy = test_accuracy(evaluate);
+      if (comm_.rank() == 0) std::cout << metrics << '\n' << std::flush;
+      // In this order, a kill can make a run repeat an epoch's line, but never skip it.
+      together(comm_, [&] { log_.write(metrics); });
+      state.next_epoch();
+      state.save();
+    }
+  }
+
+  /// Add the model and its optimizer here, before training.
+  training_state<Space> state;
+
+ private:
+  static metrics_file open_metrics(const training_flags& flags) {
+    if (same_file(flags.metrics, flags.checkpoint)) {
+      throw std::invalid_argument("--metrics " + flags.metrics + " would overwrite the checkpoint");
+    }
+    return metrics_file(flags.metrics);
+  }
+
+  epoch_metrics train_epoch(std::invocable<const training_step<Space>&> auto train) {
+    epoch_progress& progress = state.progress;
+    const std::int64_t epoch = state.epochs() + 1;
+    const std::int64_t total = data_->train.total;
+    const auto trained = static_cast<double>(total - progress.samples);
+    progress_bar bar("epoch " + std::to_string(epoch), total, flags_->progress);
+    stopwatch stepping;
+    stopwatch computing;
+
+    for (rondo::train::sample_count count;;) {
+      stepping.time([&] {
+        computing.time([&] { batch_.load(data_->train.held, state.samples.next()); });
+        count = rondo::train::join(comm_, batch_.size());
+        if (!count) return;
+        const double time = static_cast<double>(epoch - 1) +
+                            static_cast<double>(progress.samples) / static_cast<double>(total);
+        record(train(training_step<Space>{batch_, count, epoch, time, computing}), count);
+      });
+      if (!count) break;
+      const int every = flags_->checkpoint_every;
+      if (every > 0 && progress.steps % every == 0 && progress.samples < total) state.save();
+      bar.show(progress.samples);
+    }
+
+    const double seconds = rondo::allreduce(comm_, stepping.seconds(), rondo::max);
+    const double busy =
+        rondo::allreduce(comm_, computing.seconds() / stepping.seconds(), rondo::mean);
+    return {epoch, progress.loss.value(), progress.accuracy.value(),
+            0,     trained / seconds,     1 - busy};
+  }
+
+  /// Summing over the ranks at every step keeps the progress the same on all, so that any number of
+  /// them can resume from it.
+  void record(const score& own, const rondo::train::sample_count& count) {
+    state.progress.record(rondo::allreduce(comm_, own, rondo::sum), count.total);
+  }
+
+  double test_accuracy(std::invocable<const batch<float, Space>&> auto evaluate) {
+    feed images(comm_, data_->test, flags_->batch, 0);
+    std::int64_t correct = 0;
+    for (auto chosen = images.next(); !chosen.empty(); chosen = images.next()) {
+      batch_.load(data_->test.held, chosen);
+      correct += evaluate(batch_).correct;
+    }
+    return static_cast<double>(rondo::allreduce(comm_, correct, rondo::sum)) /
+           static_cast<double>(data_->test.total);
+  }
+
+  rondo::host_side comm_;
+  const training_flags* flags_;
+  const training_data* data_;
+  batch<float, Space> batch_;
+  metrics_file log_;
+};
+
+}  // namespace examples

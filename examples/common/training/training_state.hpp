@@ -1,0 +1,158 @@
+// All that a run needs in order to go on, and the checkpoint file that holds it.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <iostream>
+#include <string>
+
+#include <rondo/train.hpp>
+
+#include "../feed/feed.hpp"
+#include "../files/replace_file.hpp"
+#include "../network/cross_entropy.hpp"
+#include "../network/parameters.hpp"
+#include "../together.hpp"
+#include "training_data.hpp"
+#include "training_flags.hpp"
+
+namespace examples {
+
+/// How far the epoch has come. It is the same on all ranks.
+struct epoch_progress {
+  std::int64_t steps = 0;
+  std::int64_t samples = 0;
+  rondo::train::weighted_mean loss;
+  rondo::train::weighted_mean accuracy;
+
+  /// Adds a step, given the score of all ranks' samples. Throws `shared_error` if it has diverged.
+  void record(const score& all, std::int64_t count) {
+    if (!std::isfinite(all.loss)) throw shared_error("training diverged; lower --learning-rate");
+    const auto weight = static_cast<double>(count);
+    loss.add(all.loss / weight, weight);
+    accuracy.add(static_cast<double>(all.correct) / weight, weight);
+    samples += count;
+    ++steps;
+  }
+};
+
+/// What a position in the data depends on.
+struct run_identity {
+  std::int64_t images;
+  std::int64_t partitioned;
+  std::int64_t seed;
+  std::int64_t ranks;
+
+  std::string text() const {
+    return "--seed " + std::to_string(seed) + " and " + std::to_string(images) +
+           " training images in " + (partitioned != 0 ? ".npy" : "IDX") + " files";
+  }
+};
+
+inline std::string counted(std::int64_t count, const char* noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+/// It borrows what is added to it. Trouble with the file throws `shared_error` on all ranks.
+template <rondo::memory_space Space>
+class training_state {
+ public:
+  /// Collective.
+  template <rondo::communicator Comm>
+  training_state(const Comm& comm, const training_flags& flags, const dealt_images& images)
+      : samples(rondo::host_side{comm}, images, flags.batch, flags.seed),
+        saved(comm),
+        comm_(comm),
+        replicas_(comm),
+        path_(flags.checkpoint),
+        own_{images.total, images.partitioned ? 1 : 0, flags.seed, comm.size()},
+        saver_(own_) {
+    saved.add("run", rondo::view(saver_));
+    saved.add("progress", rondo::view(progress));
+    saved.add("epoch", samples.position().epoch);
+    saved.add_private("consumed", samples.position().consumed, rondo::train::on_other_ranks::keep);
+    together(comm_, [&] {
+      if (comm_.rank() != 0 || path_.empty()) return;
+      const draft_file trial(path_);  // Fails now, rather than after an epoch.
+    });
+  }
+
+  training_state(const training_state&) = delete;
+  training_state& operator=(const training_state&) = delete;
+
+  /// Data that is saved, and that `check_replicas` compares.
+  template <rondo::tensor_like Data>
+  void add_replicated(const std::string& name, Data&& data) {
+    saved.add(name, data);
+    replicas_.add(name, data);
+  }
+
+  template <std::floating_point T>
+  void add_parameters(const parameter_list& list, T* values) {
+    for (const parameter& each : list.all()) add_replicated(each.name, each.view<Space>(values));
+  }
+
+  /// The epochs that are finished.
+  std::int64_t epochs() { return samples.position().epoch; }
+
+  void next_epoch() {
+    samples.position() = {epochs() + 1, 0};
+    progress = {};
+  }
+
+  /// Collective. Throws `rondo::mismatch_error` if the ranks' copies have drifted apart.
+  void check_replicas() const { replicas_.check(); }
+
+  /// Collective. Without --checkpoint, it does nothing.
+  void save() const {
+    if (!path_.empty()) with_file([&] { saved.save(path_); });
+  }
+
+  /// Collective. Loads the checkpoint if there is one, and says where the run goes on.
+  void resume() {
+    bool found = false;
+    with_file([&] { found = saved.resume(path_); });
+    if (!found) return say("there is no such checkpoint yet; starting afresh");
+    if (saver_.text() != own_.text()) {
+      throw shared_error(name() + ": it was saved with " + saver_.text() + ", but this run has " +
+                         own_.text());
+    }
+    if (saver_.ranks != own_.ranks) {
+      // Files are dealt anew, and what each rank had used of its own means nothing now.
+      if (own_.partitioned != 0) progress = {};
+      samples.position().consumed = progress.samples;
+      saver_ = own_;
+    }
+    say("resuming after " + counted(epochs(), "epoch") + " and " +
+        counted(progress.samples, "sample"));
+  }
+
+  feed samples;
+  epoch_progress progress;
+  rondo::train::checkpoint<Space> saved;
+
+ private:
+  std::string name() const { return path_.string(); }
+
+  void say(const std::string& news) const {
+    if (comm_.rank() == 0) std::cout << name() << ": " << news << '\n' << std::flush;
+  }
+
+  static void with_file(std::invocable auto work) {
+    try {
+      work();
+    } catch (const rondo::train::file_error& error) {
+      throw shared_error(error.what());
+    }
+  }
+
+  rondo::host_side comm_;
+  rondo::train::replicas<Space> replicas_;
+  std::filesystem::path path_;
+  run_identity own_;
+  run_identity saver_;
+};
+
+}  // namespace examples
