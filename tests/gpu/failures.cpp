@@ -67,8 +67,9 @@ TEST_CASE("a hybrid picks its transport from the data") {
 
 TEST_CASE("ranks on one GPU, or with none, all get an error") {
   on_threads(3, [](threads& host) {
-    expect_error<rondo::argument_error>([&] { gpus{host}; },
-                                        {"ranks 1-2", "rank 0 uses the same GPU", "pick_gpu"});
+    expect_error<rondo::argument_error>(
+        [&] { gpus{host}; },
+        {"ranks 1-2", "at failures.cpp:", "rank 0 uses the same GPU", "pick_gpu"});
     if (host.rank() == 1) standin::fail_next("cudaSetDevice", cudaErrorNoDevice);
     expect_error<rondo::argument_error>([&] { rondo::nccl::pick_gpu(host); },
                                         {"rank 1", "cudaSetDevice"});

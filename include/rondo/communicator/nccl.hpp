@@ -6,6 +6,7 @@
 #include <bit>
 #include <concepts>
 #include <memory>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -132,8 +133,9 @@ class communicator {
   /// of `host`, and takes that one's options. If a rank has no GPU, or two have the same, all throw
   /// `argument_error`.
   template <detail::host_communicator Host>
-  explicit communicator(const Host& host, cudaStream_t stream = nullptr)
-      : communicator{host, stream, inherited(host)} {}
+  explicit communicator(const Host& host, cudaStream_t stream = nullptr,
+                        std::source_location caller = std::source_location::current())
+      : communicator{host, stream, inherited(host), caller} {}
 
   /// The same, with options of its own.
   template <detail::host_communicator Host>
@@ -143,8 +145,9 @@ class communicator {
   /// Collective: uses the application's `comm`, which has the ranks of `host` in their order and
   /// outlasts this object. rondo never frees it; a failure revokes it.
   template <detail::host_communicator Host>
-  communicator(const Host& host, ncclComm_t comm, cudaStream_t stream)
-      : communicator{host, comm, stream, inherited(host)} {}
+  communicator(const Host& host, ncclComm_t comm, cudaStream_t stream,
+               std::source_location caller = std::source_location::current())
+      : communicator{host, comm, stream, inherited(host), caller} {}
 
   template <detail::host_communicator Host>
   communicator(const Host& host, ncclComm_t comm, cudaStream_t stream, options settings,

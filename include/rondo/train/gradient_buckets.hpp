@@ -64,6 +64,11 @@ class gradient_buckets {
     requests_.resize(buckets_.size());
   }
 
+  gradient_buckets(gradient_buckets&&) noexcept = default;
+  /// It would free the buckets that are under way before it ended their requests.
+  gradient_buckets& operator=(gradient_buckets&&) = delete;
+  ~gradient_buckets() = default;
+
   /// Begins a pass over this many samples whose gradients are only added up, until `begin` starts
   /// the step's last pass. It involves no other rank, so ranks may differ in their passes.
   void accumulate(std::int64_t samples = 1) {
