@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "../files/idx.hpp"
@@ -49,7 +50,29 @@ inline image_set read_image_set(const std::filesystem::path& folder, const std::
       {images.extents[1], images.extents[2]}, std::move(images.values), std::move(labels.values)};
 }
 
+/// Whether `file` is `folders` below `data`, as it is written or with its links followed.
+inline bool lies_below(std::filesystem::path file, int folders, const std::filesystem::path& data) {
+  for (int i = 0; i < folders; ++i) file = file.parent_path();
+  std::error_code absent;
+  return std::filesystem::equivalent(file.parent_path(), data, absent);
+}
+
+inline bool is_named_as_data(const std::filesystem::path& file, const std::filesystem::path& data) {
+  if (file.extension() == ".npy") return lies_below(file, 2, data);
+  return file.filename().string().find("-ubyte") != std::string::npos && lies_below(file, 0, data);
+}
+
 }  // namespace detail
+
+/// Whether `file` is, or would become, part of the data set in the folder `data`: a *-ubyte* file
+/// in it, or a .npy file two folders below it. False if either path is empty.
+inline bool is_data_file(const std::filesystem::path& file, const std::filesystem::path& data) {
+  if (file.empty() || data.empty()) return false;
+  std::error_code unreachable;
+  const std::filesystem::path written = std::filesystem::absolute(file, unreachable);
+  return detail::is_named_as_data(written.lexically_normal(), data) ||
+         detail::is_named_as_data(std::filesystem::weakly_canonical(written, unreachable), data);
+}
 
 /// Reads any number of images of any one size, with labels below `classes`. Throws a
 /// `std::runtime_error` that names the file and the fault.
@@ -57,7 +80,7 @@ inline data_set read_mnist(const std::filesystem::path& folder, int classes) {
   if (!std::filesystem::is_directory(folder)) {
     const char* const advice =
         folder == fashion_mnist_folder
-            ? "; install Debian's dataset-fashion-mnist, or give --data"
+            ? "; install Debian's dataset-fashion-mnist, or name another folder"
             : "; --data takes a folder of four IDX files, or of train/ and test/";
     throw std::runtime_error(folder.string() + ": no such folder" + advice);
   }
