@@ -132,8 +132,9 @@ void cluster(rondo::communicator auto& comm, const kmeans_flags& flags) {
   const double spread = inertia(comm, points, centres, nearest.labels());
   std::vector<std::int64_t> sizes = own.sizes();
   rondo::allreduce(comm, sizes, rondo::sum);
-  if (!flags.output.empty()) write_centres(comm, flags.output, centres);
+  // The labels are usually the larger file, and so the likelier to fail.
   if (!flags.labels.empty()) write_labels(comm, flags.labels, data.shares, nearest.labels());
+  if (!flags.output.empty()) write_centres(comm, flags.output, centres);
   if (comm.rank() != 0) return;
   std::cout << centres.size() << " clusters of " << std::ranges::min(sizes) << " to "
             << std::ranges::max(sizes) << " points; inertia " << exact_text(spread) << '\n'

@@ -157,6 +157,11 @@ class recommender {
         }
       }
     }
+    if (source && training && epoch == 1) {
+      const std::string warning = source->warning();
+      source.reset();  // Erases its progress bar.
+      warn("train_recommender", warning);
+    }
     return found;
   }
 

@@ -60,13 +60,14 @@ void parse_table_flags(rondo::communicator auto& comm, flag_parser& parser, tabl
   parser.parse(comm, argc, argv);
 }
 
-/// Collective. Throws now if `output` cannot be written, or would replace one of the `others`.
+/// Collective. Throws now if `output` cannot be written, or would replace one of the `others`,
+/// which may be folders of data.
 void check_output(rondo::communicator auto& comm, const std::string& output,
                   const std::vector<std::string>& others) {
   if (output.empty()) return;
   together(comm, [&] {
     for (const std::string& other : others) {
-      if (same_file(output, other)) {
+      if (same_file(output, other) || is_data_file(output, other)) {
         throw std::invalid_argument(output + " would be overwritten; give the result its own file");
       }
     }

@@ -119,8 +119,40 @@ class Forest(ForestTest):
         saved = [row[::-1] for row in saved]
         self.write("saved.csv", saved, "utf-8-sig", delimiter=";")
         expected = self.predict(2, "--input clean.csv --trees 9")
+        for row in expected:
+            row["line"] = str(int(row["line"]) + 2)
         self.assertEqual(self.predict(2, "--input saved.csv --trees 9"), expected)
         self.assertIn("no label: 1, the first in line 204", self.output)
+
+    def test_predictions_name_their_lines_past_an_empty_row(self):
+        self.write("train.csv", [["x", "y", "label"], *[[1, 1, "a"], [2, 2, "b"]] * 20])
+        self.write("test.csv", [["x", "y"], [1, 1], ["", ""], [2, 2]])
+        rows = self.predict(2, "--input train.csv --test test.csv --progress always")
+        found = [(row["line"], row["predicted"]) for row in rows]
+        self.assertEqual(found, [("2", "a"), ("4", "b")])
+        self.assertRegex(
+            (self.folder / "errors").read_text(),
+            "warning: test.csv: .* 1, the first in line 3",
+        )
+        self.assertIn("reading  [", self.output)
+
+    def test_text_has_no_say_in_the_decimal_mark(self):
+        test = [["code", "x"], ["1.000,5", "1.250"], ["1.000,5", "3.750"]]
+        for other, flags in [("none", ""), ("7", "--text code")]:
+            rows = [
+                [code, *rest]
+                for code in ["1.000,5", other]
+                for rest in [["1.250", "low"], ["3.75", "high"]]
+            ]
+            train = [["code", "x", "label"], *rows * 20]
+            self.assertEqual(self.classes_for(train, test, flags), ["low", "high"])
+
+    def test_an_image_folder_is_not_overwritten(self):
+        (self.folder / "d").mkdir()
+        (self.folder / "d/t10k-labels-idx1-ubyte").write_text("labels")
+        self.check_refused(
+            "--input d --output d/t10k-labels-idx1-ubyte", "would be overwritten"
+        )
 
     def test_bad_input_leaves_the_output_whole(self):
         table = shapes(50, 7)

@@ -2,10 +2,11 @@
 
 import gzip
 import math
+import os
 import unittest
 
 import numpy as np
-from solver_job import SolverTest
+from solver_job import KEEP_STATUS, SOLVER, SolverTest
 
 
 def nearest(points, centres):
@@ -97,6 +98,8 @@ class Kmeans(KmeansTest):
         self.save(good=np.ones((9, 2)), bad=bad, wide=np.ones((2, 3)))
         self.save(none=np.ones((0, 2)), huge=np.full((2, 2), 1e200))
         (self.folder / "c.npy").write_text("earlier")
+        (self.folder / "d").mkdir()
+        (self.folder / "d/train-labels-idx1-ubyte").write_text("labels")
         for flags, reason in {
             "bad.npy": "bad.npy: row 7, column 1 (counting from 0) is NaN",
             "none.npy": "at least one point",
@@ -106,9 +109,24 @@ class Kmeans(KmeansTest):
             "good.npy --init wide.npy": "3 coordinates, but the points have 2",
             "good.npy --init good.npy --clusters 2": "9 centres, but --clusters is 2",
             "good.npy --labels good.npy": "would be overwritten",
+            "good.npy --init c.npy": "would be overwritten",
+            "d --labels d/train-labels-idx1-ubyte": "would be overwritten",
             "good.npy --labels absent/l.npy": "cannot write",
         }.items():
             self.check_refused(f"--output c.npy --input {flags}", reason)
+        self.assertEqual((self.folder / "c.npy").read_text(), "earlier")
+
+    def test_labels_that_fail_leave_the_centres(self):
+        # The points come through a pipe, which opens only after the outputs are checked.
+        os.mkfifo(self.folder / "p.csv")
+        (self.folder / "out").mkdir()
+        (self.folder / "c.npy").write_text("earlier")
+        feed = "timeout 50 sh -c 'exec >p.csv; rm -r out; echo 1,2' &"
+        flags = "--input p.csv --clusters 1 --output c.npy --labels out/l.npy"
+        job = self.start(1, f"{feed}\n{SOLVER} {flags}{KEEP_STATUS}")
+        output, errors = self.finish(job, 1, 1)
+        self.assertIn("1 points", output)
+        self.assertIn("out/l.npy", errors)
         self.assertEqual((self.folder / "c.npy").read_text(), "earlier")
 
 
@@ -163,10 +181,47 @@ class Csv(KmeansTest):
             ("0,1\n0.5,2.5\n", "--header", [0.5, 2.5]),
             ("0,1\n0.5,2.5\n", "--no-header", [0.25, 1.75]),
             ("x\n1,5\n2,5\n", "--delimiter semicolon", [2]),
+            ("120 345\n200 155\n", "--delimiter space", [160, 250]),
+            ("120 345\n200 155\n", "--delimiter semicolon", [160250]),
         ]:
             self.write("p.csv", text)
             centres, _ = self.cluster(1, f"--input p.csv --clusters 1 {flags}")
             self.assertEqual(centres.tolist(), [mean])
+
+    def test_only_used_columns_decide_the_decimal_mark(self):
+        for text, flags, mean in [
+            (
+                "ip,x,y\n192.168.100.200,1.250,2.500\n192.168.100.201,3.750,4\n",
+                "--ignore ip",
+                [2.5, 3.25],
+            ),
+            ('note,x\n"1.000,5",1.250\n', "--ignore note", [1.25]),
+            ('x,y\n"1,000",1\n"1,001,000",1\n', "", [501000, 1]),
+        ]:
+            self.write("p.csv", text)
+            centres, _ = self.cluster(1, f"--input p.csv --clusters 1 {flags}")
+            self.assertEqual(centres.tolist(), [mean])
+
+    def test_empty_rows_above_data_are_reported(self):
+        for text, ending in {
+            "x,y\n1,2\n,\n\n,\n3,4\n,\n": "2, the first in line 3",
+            'x\n1\n""\n3\n': "1, the first in line 3",
+            "# points\n,\n1,2\n3,4\n": "1, the first in line 2",
+            ",\nx,y\n1,2\n\n3,4\n,\n": "",
+        }.items():
+            with self.subTest(text):
+                self.write("p.csv", text)
+                _, labels = self.cluster(2, "--input p.csv --clusters 1")
+                self.assertEqual(len(labels), 2)
+                errors = (self.folder / "errors").read_text()
+                self.assertRegex(
+                    errors, f"^kmeans: warning: p.csv: .*{ending}$" if ending else "^$"
+                )
+
+    def test_reading_shows_progress(self):
+        self.write("p.csv", self.CLEAN)
+        self.cluster(2, "--input p.csv --clusters 1 --progress always")
+        self.assertRegex(self.output, f"reading .*/{len(self.CLEAN)}")
 
     def test_refusals_name_the_line(self):
         for text, reason in {
@@ -181,6 +236,13 @@ class Csv(KmeansTest):
             'x,y\n1,2\n"3"4,5\n': "line 3: a quote is not closed, or",
             "x;y\n1.500;2\n": "line 2: '1.500' in column 'x' may have decimals",
             "0,1\n0.5,2.5\n": "line 1: it may be data",
+            "0,1\n1.5,20\n2.5,30\n": "line 1: it may be data",
+            "0\n1.5\n2.5\n": "line 1: it may be data",
+            "120 345\n200 150\n": "line 1: '120 345' in column 1 may be several numbers; give --delimiter space",
+            "x y\n120 345\n": "line 2: '120 345' in column 'x y' may be several",
+            "x,y\n1.000.000,1.250\n": "line 2: '1.250' in column 'y' may have decimals",
+            "1,500;2\n" * 1100
+            + "1,200.5;2\n1,500;2\n": "line 1101: '1,200.5' in column 1 contradicts",
             "x\n1,5\n2,5\n": "line 2: it has 2 cells",
             "x,y\n1,2\nx,y\n": "line 3: the header comes again",
             b"x,y\n1,2\n\xe9,4\n": "line 3: it is not UTF-8",

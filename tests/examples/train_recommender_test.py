@@ -131,6 +131,27 @@ class Input(RecommenderTest):
         self.write(text([["label", "C1", "C2"], *make_rows(20, 0, 2)]))
         self.assertIn("0 features; 2 tables", self.solve(2, f"--data data {SMALL}"))
 
+    def test_an_unnamed_index_is_no_column(self):
+        rows = [[str(i), *row] for i, row in enumerate(make_rows(20, 1, 1))]
+        self.write(text([["", "label", "I1", "C1"], *rows], ","))
+        self.assertRegex(self.solve(2, f"--data data {SMALL}"), "1 features?; 1 table")
+        self.write(text([["", "label", "age", "shop"], *rows], ","))
+        flags = f"--data data {SMALL} --categories 1"
+        self.solve(2, f"{flags} --features 1")
+        self.check_refused(f"{flags} --features 2", "2 columns beside the label")
+
+    def test_an_empty_row_is_reported_once(self):
+        rows = make_rows(30)
+        self.write(text([*rows[:4], [""] * 6, *rows[4:]]))
+        self.solve(2, f"--data data {NARROW}")
+        errors = (self.folder / "errors").read_text()
+        self.assertEqual(errors.count("1, the first in line 5"), 1, errors)
+
+    def test_a_held_out_row_cannot_change_the_decimal_mark(self):
+        self.write("1;2;a\n" * 1100 + "1;1,500;a\n" * 9 + "1;1,200.5;a\n")
+        flags = f"--data data {SMALL} --features 1 --categories 1"
+        self.check_refused(flags, "line 1110: '1,200.5' in column 2 contradicts")
+
     def test_a_bad_line_is_named_and_leaves_the_predictions(self):
         (self.folder / "out").write_text("earlier")
         rows = make_rows(1200)

@@ -88,9 +88,15 @@ inline bool may_number_columns(const csv_row& first, const csv_row& next) {
   for (std::size_t i = 0; i < first.used(); ++i) {
     if (first.cells[i] != std::to_string(i)) return false;
   }
-  return std::ranges::all_of(next.cells, [](const std::string& cell) {
-    return cell.empty() || cell.find_first_of(".,") != std::string::npos;
+  return std::ranges::any_of(next.cells, [](const std::string& cell) {
+    return cell.find_first_of(".,") != std::string::npos;
   });
+}
+
+/// Whether a cell may be several numbers with spaces between them.
+inline bool may_be_spaced_numbers(std::string_view cell) {
+  return cell.find(' ') != std::string_view::npos &&
+         cell.find_first_not_of("0123456789+-.eE ") == std::string_view::npos;
 }
 
 /// Where the table starts: at the first row of full width, if that names a column `key` or has

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <iostream>
 #include <iterator>
 #include <optional>
 #include <string>
@@ -31,12 +32,18 @@ struct csv_options {
   std::string encoding = "UTF-8";
 };
 
+/// Prints a reader's warning, if there is one.
+inline void warn(const char* program, const std::string& warning) {
+  if (!warning.empty()) std::cerr << program << ": warning: " << warning << '\n';
+}
+
 /// Memory does not grow with the file. Nothing here is collective. Errors are
 /// `std::runtime_error`s that start with the path, and the line if there is one.
 class csv_reader {
  public:
   explicit csv_reader(const std::filesystem::path& path, const csv_options& options = {})
-      : lines_(path, options.encoding),
+      : path_(path),
+        lines_(path, options.encoding),
         delimiter_(look_ahead(options.delimiter)),
         splitter_(delimiter_),
         numbers_(options.decimal, delimiter_) {
@@ -47,12 +54,16 @@ class csv_reader {
     }
     const auto title_rows = static_cast<std::ptrdiff_t>(detail::find_table(rows, options.key));
     rows.erase(rows.begin(), rows.begin() + title_rows);
-    if (title_rows > 0) {
-      for (; line_ + 1 < rows[0].line; ++line_) ahead_.pop_front();
+    while (title_rows > 0 && line_ + 1 < rows[0].line && read_line()) {
+      if (!text_.empty() &&
+          text_.find_first_not_of(std::string{delimiter_, '"'}) == std::string::npos) {
+        note_empty_row();
+      }
     }
 
     if (options.header ? *options.header : starts_with_header(rows)) {
       read_row(header_);
+      empty_rows_ = 0;
       header_.cells.resize(header_.used());
       std::ranges::transform(names(), std::back_inserter(keys_), name_key);
       rows.erase(rows.begin());
@@ -62,9 +73,17 @@ class csv_reader {
       for (const csv_row& row : rows) width_ = std::max(width_, row.used());
       width_ = std::min(width_, rows[0].cells.size());
     }
-    for (const csv_row& row : rows) {
-      for (const std::string& cell : row.cells) numbers_.read(cell);
-    }
+    may_be_spaced_ = width_ == 1 && options.delimiter == 0 && delimiter_ == ',' &&
+                     (names().empty() || names()[0].find(' ') != std::string::npos);
+    sample_ = std::move(rows);
+  }
+
+  const std::filesystem::path& path() const { return path_; }
+
+  /// Names the columns that decide the decimal mark. Call it once, before `number`.
+  void expect_numbers(const std::vector<std::size_t>& columns) {
+    for (const std::size_t column : columns) numbers_.learn_from(sample_, column);
+    sample_ = {};
   }
 
   /// The number of cells in every row.
@@ -117,17 +136,30 @@ class csv_reader {
     }
     row.cells.resize(width_);
     if (row.cells == names()) fail(row, "the header comes again");
+    if (may_be_spaced_ && detail::may_be_spaced_numbers(row.cells[0])) {
+      fail(row, 0,
+           "may be several numbers; give --delimiter space, or --delimiter semicolon if it is one");
+    }
+    skipped_rows_ = empty_rows_;
     return true;
+  }
+
+  /// About the rows of empty cells that `next` has skipped on its way to others. Empty if none.
+  std::string warning() const {
+    if (skipped_rows_ == 0) return "";
+    return path_.string() + ": rows of only empty cells are left out, and not counted: " +
+           std::to_string(skipped_rows_) + ", the first in line " +
+           std::to_string(first_empty_line_);
   }
 
   /// The number in a cell, which may be NaN or infinite, or nothing if it holds none. Throws if
   /// the file leaves it open whether a mark divides thousands or starts decimals.
   std::optional<double> number(const csv_row& row, std::size_t column) {
-    const auto [value, ambiguous] = numbers_.read(row.cells[column]);
-    if (!ambiguous) return value;
+    const auto [value, doubt] = numbers_.read(row.cells[column], column);
+    if (doubt == nullptr) return value;
     fail(row, column,
-         "may have decimals or thousands; give --decimal point or --decimal comma to say which "
-         "mark starts decimals");
+         std::string(doubt) +
+             "; give --decimal point or --decimal comma to say which mark starts decimals");
   }
 
   /// For a progress bar. It runs a little ahead of the rows.
@@ -167,10 +199,14 @@ class csv_reader {
   }
 
   bool starts_with_header(const std::vector<csv_row>& rows) const {
-    if (rows.size() > 1 && rows[0].used() > 1 && detail::may_number_columns(rows[0], rows[1])) {
+    if (rows.size() > 1 && detail::may_number_columns(rows[0], rows[1])) {
       fail(rows[0], "it may be data, or may number the columns; give --header or --no-header");
     }
     return detail::has_only_names(rows[0]);
+  }
+
+  void note_empty_row() {
+    if (empty_rows_++ == 0) first_empty_line_ = line_;
   }
 
   bool read_line() {
@@ -197,10 +233,12 @@ class csv_reader {
         bytes += text_.size() + 1;
         if (bytes > text_lines::longest || !read_line()) fail(row, "a quote is never closed");
       }
+      if (!row.cells.empty() && row.used() == 0) note_empty_row();
     } while (row.used() == 0);
     return true;
   }
 
+  std::filesystem::path path_;
   text_lines lines_;
   std::string text_;
   std::deque<std::string> ahead_;
@@ -211,6 +249,11 @@ class csv_reader {
   csv_row header_;
   std::vector<std::string> keys_;
   std::size_t width_ = 0;
+  std::vector<csv_row> sample_;
+  bool may_be_spaced_ = false;
+  std::int64_t empty_rows_ = 0;
+  std::int64_t skipped_rows_ = 0;  ///< The empty rows that have data after them.
+  std::int64_t first_empty_line_ = 0;
 };
 
 }  // namespace examples

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "../files/csv_column.hpp"
+#include "../files/csv_progress.hpp"
 #include "../files/csv_reader.hpp"
 #include "../keyed_random.hpp"
 #include "forest_data.hpp"
@@ -29,14 +30,20 @@ struct labelled_file {
   std::vector<std::string> labels;  ///< Empty where there is none.
   std::vector<std::int64_t> lines;
 
+  /// `is_text` has an entry for each of the `features`.
   labelled_file(csv_reader& reader, const std::vector<std::size_t>& features,
-                std::optional<std::size_t> label)
+                const std::vector<bool>& is_text, std::optional<std::size_t> label, bool progress)
       : columns(features.begin(), features.end()) {
-    for (csv_row row; reader.next(row);) {
+    std::vector<std::size_t> numeric;
+    for (std::size_t i = 0; i < features.size(); ++i) {
+      if (!is_text[i]) numeric.push_back(features[i]);
+    }
+    reader.expect_numbers(numeric);
+    read_rows(reader, "forest", progress, [&](const csv_row& row) {
       for (csv_column& column : columns) column.take(reader, row);
       labels.push_back(label ? row.cells[*label] : "");
       lines.push_back(row.line);
-    }
+    });
     if (lines.empty()) reader.fail("it has a header, but no rows");
   }
 };
@@ -49,7 +56,8 @@ inline csv_reader open_table(const std::string& path, csv_options options, const
 
 /// Finds the input's `features` in the test file by their names.
 inline labelled_file read_test_file(const forest_flags& flags, const csv_reader& input,
-                                    const std::vector<std::size_t>& features) {
+                                    const std::vector<std::size_t>& features,
+                                    const std::vector<bool>& is_text) {
   csv_reader reader = open_table(flags.test, flags.csv, input.names()[features[0]]);
   std::vector<std::size_t> places;
   for (const std::size_t feature : features) {
@@ -59,7 +67,7 @@ inline labelled_file read_test_file(const forest_flags& flags, const csv_reader&
   }
   std::optional<std::size_t> label;
   if (reader.has(flags.label)) label = reader.column(flags.label);
-  return {reader, places, label};
+  return {reader, places, is_text, label, flags.progress};
 }
 
 inline std::vector<std::size_t> labelled_rows(const labelled_file& file, const csv_reader& reader,
@@ -116,6 +124,18 @@ inline void set_labels(forest_data& data, const labelled_file& file,
   for (const std::size_t row : rows) data.table.labels.push_back(ids[file.labels[row]]);
 }
 
+/// For each of the `features`, whether it has one of the `names`.
+inline std::vector<bool> features_named(const csv_reader& reader,
+                                        const std::vector<std::size_t>& features,
+                                        const std::vector<std::string>& names) {
+  std::vector<bool> named(features.size());
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(features, reader.column(name));
+    if (found != features.end()) named[static_cast<std::size_t>(found - features.begin())] = true;
+  }
+  return named;
+}
+
 inline forest_data read_forest_csv(const forest_flags& flags) {
   csv_reader reader = open_table(flags.input, flags.csv, flags.label);
   const std::size_t label = reader.column(flags.label);
@@ -125,12 +145,15 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
   std::vector<std::size_t> features = reader.columns_except(ignored);
   std::ranges::sort(features, {},
                     [&](std::size_t i) { return std::pair(name_key(reader.names()[i]), i); });
-  std::vector<bool> is_text(reader.width());
-  for (const std::string& name : flags.text) is_text[reader.column(name)] = true;
+  const std::vector<bool> named_text = features_named(reader, features, flags.text);
 
-  const labelled_file input(reader, features, label);
+  const labelled_file input(reader, features, named_text, label, flags.progress);
+  std::vector<bool> is_text = named_text;
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    if (!input.columns[i].is_numeric()) is_text[i] = true;
+  }
   std::optional<labelled_file> test_file;
-  if (!flags.test.empty()) test_file = read_test_file(flags, reader, features);
+  if (!flags.test.empty()) test_file = read_test_file(flags, reader, features, is_text);
   const labelled_file& test = test_file ? *test_file : input;
 
   forest_data data;
@@ -141,7 +164,10 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
   } else {
     data.test_rows = hold_out(rows, flags);
   }
-  for (const std::size_t row : data.test_rows) data.test_labels.push_back(test.labels[row]);
+  for (const std::size_t row : data.test_rows) {
+    data.test_labels.push_back(test.labels[row]);
+    data.test_lines.push_back(test.lines[row]);
+  }
   set_labels(data, input, rows, reader);
   data.table.train.count = rows.size();
   data.table.test.count = data.test_rows.size();
@@ -150,12 +176,12 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
   std::string text_names;
   for (std::size_t i = 0; i < features.size(); ++i) {
     const csv_column& column = input.columns[i];
-    if (!is_text[features[i]] && column.is_numeric()) {
+    if (!is_text[i]) {
       const std::vector<double> numbers = column.numbers(rows);
       add_numbers(data.table, numbers, test.columns[i].numbers(data.test_rows));
       continue;
     }
-    if (!is_text[features[i]] && column.has_numbers()) {
+    if (!named_text[i] && column.has_numbers()) {
       data.notes.push_back(column.complaint() + ", so the column is read as text");
     }
     add_categories(data.table, column.texts(rows), test.columns[i].texts(data.test_rows));

@@ -41,10 +41,12 @@ inline std::vector<prediction> count_votes(std::span<const std::int64_t> votes,
 inline std::string predictions_csv(const forest_data& data,
                                    const std::vector<prediction>& predictions) {
   std::ostringstream csv;
-  csv << "row,predicted,share,actual\n" << std::fixed << std::setprecision(4);
+  csv << "row,predicted,share,actual,line\n" << std::fixed << std::setprecision(4);
   for (std::size_t i = 0; i < predictions.size(); ++i) {
     csv << data.test_rows[i] + 1 << ',' << csv_text(data.class_names[predictions[i].label]) << ','
-        << predictions[i].share << ',' << csv_text(data.test_labels[i]) << '\n';
+        << predictions[i].share << ',' << csv_text(data.test_labels[i]) << ',';
+    if (!data.test_lines.empty()) csv << data.test_lines[i];
+    csv << '\n';
   }
   return std::move(csv).str();
 }

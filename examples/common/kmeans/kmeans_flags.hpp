@@ -45,7 +45,7 @@ kmeans_flags parse_kmeans_flags(rondo::communicator auto& comm, int argc, const 
   parse_table_flags(comm, parser, flags, argc, argv);
 
   if (flags.clusters == 0 && flags.init.empty()) flags.clusters = 10;
-  check_output(comm, flags.output, {flags.input});
+  check_output(comm, flags.output, {flags.input, flags.init});
   check_output(comm, flags.labels, {flags.input, flags.init, flags.output});
   return flags;
 }

@@ -16,6 +16,7 @@
 
 #include <rondo/rondo.hpp>
 
+#include "../files/csv_progress.hpp"
 #include "../files/csv_reader.hpp"
 #include "../files/npy_array.hpp"
 #include "../table_flags.hpp"
@@ -84,20 +85,22 @@ inline point_shard read_image_points(const std::string& folder, int rank, int ra
   return {std::move(points), shares};
 }
 
-inline point_shard read_csv_points(csv_reader& reader, const std::vector<std::size_t>& columns) {
+inline point_shard read_csv_points(csv_reader& reader, const std::vector<std::size_t>& columns,
+                                   bool progress) {
   if (columns.size() > most_dimensions) reader.fail("a point has at most 2^20 coordinates");
   const char* const advice = reader.names().empty()
                                  ? "is not a number; if the first row is a header, give --header"
                                  : "is not a number; --ignore leaves a column out";
   std::vector<double> values;
-  for (csv_row row; reader.next(row);) {
+  reader.expect_numbers(columns);
+  read_rows(reader, "kmeans", progress, [&](const csv_row& row) {
     for (const std::size_t column : columns) {
       const std::optional<double> value = reader.number(row, column);
       if (!value) reader.fail(row, column, row.cells[column].empty() ? "is empty" : advice);
       if (!is_coordinate(*value)) reader.fail(row, column, coordinate_complaint(*value));
       values.push_back(*value);
     }
-  }
+  });
   if (values.empty()) reader.fail("it has a header, but no points");
   const std::size_t count = values.size() / columns.size();
   point_shard all{{count, columns.size()}, {count, 1}};
@@ -140,7 +143,7 @@ point_shard read_points(rondo::communicator auto& comm, const table_flags& flags
 
   point_shard all = on_root(comm, [&] {
     csv_reader reader(path, flags.csv);
-    return detail::read_csv_points(reader, reader.columns_except(flags.ignore));
+    return detail::read_csv_points(reader, reader.columns_except(flags.ignore), flags.progress);
   });
   const auto shape = detail::shape_from_root(comm, all.points);
   const row_shares shares{shape[0], comm.size()};
@@ -161,7 +164,7 @@ point_set read_centres(rondo::communicator auto& comm, const std::string& path,
       columns.clear();
       for (const std::string& name : names) columns.push_back(reader.column(name));
     }
-    return detail::read_csv_points(reader, columns).points;
+    return detail::read_csv_points(reader, columns, false).points;
   });
   const auto shape = detail::shape_from_root(comm, centres);
   together(comm, [&] {

@@ -47,6 +47,12 @@ class click_batches {
     return std::visit([](const auto& rows) { return rows.columns(); }, source_);
   }
 
+  /// About the rows so far. Empty if there is nothing to say.
+  std::string warning() const {
+    const auto* const file = std::get_if<click_file>(&source_);
+    return file != nullptr ? file->warning() : "";
+  }
+
   void fill(click_batch& batch) {
     if (columns() != click_columns{batch.features.extent(1), batch.categories.extent(1)}) {
       throw std::runtime_error(flags_->data + ": its columns have changed during the run");

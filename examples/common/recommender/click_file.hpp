@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <iterator>
-#include <numeric>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -32,12 +31,14 @@ class click_file {
         features_(columns_named('i')),
         categories_(columns_named('c')),
         bytes_(static_cast<std::int64_t>(std::filesystem::file_size(flags.data))) {
-    const bool all_named = 1 + features_.size() + categories_.size() == reader_.width();
+    const bool all_named =
+        1 + features_.size() + categories_.size() == reader_.columns_except({}).size();
     const bool enough_named = columns() == click_columns{flags.features, flags.categories};
     if (categories_.empty() || !(all_named || enough_named)) take_in_order(flags);
     if (std::max(features_.size(), categories_.size()) > most_click_columns) {
       reader_.fail("it has more than " + std::to_string(most_click_columns) + " columns of a kind");
     }
+    reader_.expect_numbers(features_);
   }
 
   click_columns columns() const { return {std::ssize(features_), std::ssize(categories_)}; }
@@ -47,7 +48,17 @@ class click_file {
   std::int64_t position() const { return std::min(reader_.bytes_read(), bytes_); }
 
   /// Goes to the next row, or returns false after the last.
-  bool advance() { return reader_.next(cells_); }
+  bool advance() {
+    if (!reader_.next(cells_)) return false;
+    // Even in a row that this pass skips, or training and testing could settle on different marks.
+    for (const std::size_t column : features_) {
+      if (cells_.cells[column].find_first_of(".,") != std::string::npos)
+        reader_.number(cells_, column);
+    }
+    return true;
+  }
+
+  std::string warning() const { return reader_.warning(); }
 
   void read(click_row& row) {
     const std::optional<double> label = reader_.number(cells_, label_);
@@ -91,8 +102,7 @@ class click_file {
   }
 
   void take_in_order(const recommender_flags& flags) {
-    std::vector<std::size_t> others(reader_.width());
-    std::iota(others.begin(), others.end(), 0);
+    std::vector<std::size_t> others = reader_.columns_except({});
     std::erase(others, label_);
     if (std::ssize(others) != flags.features + flags.categories) {
       reader_.fail("its header has " + std::to_string(others.size()) +
