@@ -115,9 +115,11 @@ class conductor {
     vote_[failed] = failure_.has_value();
     vote_[finished] = reader_.has_finished();
     vote_[reading] = !reader_.has_finished();
-    // A sliver of an interval at the end would show a meaningless rate.
-    const bool near_end =
-        limits_.seconds && next_report_ + run_.report_every / 2 > *limits_.seconds;
+    // A sliver of an interval at the end would show a meaningless rate. But a slow step can keep
+    // the phase going long after its limit.
+    const bool near_end = limits_.seconds &&
+                          next_report_ + run_.report_every / 2 > *limits_.seconds &&
+                          reader_.now() < *limits_.seconds + run_.report_every;
     vote_[report_due] = comm_.rank() == 0 && reader_.now() >= next_report_ && !near_end;
   }
 

@@ -80,7 +80,9 @@ inline void add_flags(CLI::App& app, options& run) {
   add_number(app, "--seed", run.seed, 0, "Of the random deal (default 0)");
   app.add_flag("--per-node", run.per_node, "Each node has files of its own, even with equal names");
 
-  add_number(app, "--batch-size", run.batch_size, 1, "Records in a rank's step (default 64)");
+  app.add_option("--batch-size", run.batch_size, "Records in a rank's step (default 64)")
+      ->type_name("N")
+      ->check(examples::whole_number(1, 1 << 20));
   add_size(app, "--read-size", run.read_size, block_size, 1 << 30, "a multiple of 4K up to 1G",
            "Of each request to the file system (default 1M)");
   app.add_flag("--direct", run.direct, "Bypass the page cache, where the file system can");

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include <sys/resource.h>
@@ -88,10 +89,14 @@ class reader {
     if (!run_.rate_limit) return 0;
     const double price =
         static_cast<double>(step_.bytes) * ranks_ / static_cast<double>(*run_.rate_limit);
-    if (run_.run_time && price > *run_.run_time) {
-      throw std::runtime_error(
-          text("--rate-limit makes a step of ", step_.bytes, " bytes take ", fixed(price, 3),
-               " s, which is more than --run-time: raise either, or lower --batch-size"));
+    constexpr int longest_untimed_step = 60;
+    if (price > run_.run_time.value_or(longest_untimed_step)) {
+      const std::string advice =
+          run_.run_time ? "--run-time: raise either"
+                        : text(longest_untimed_step, " s: raise it, give a longer --run-time");
+      throw std::runtime_error(text("--rate-limit makes a step of ", step_.bytes, " bytes take ",
+                                    fixed(price, 3), " s, which is more than ", advice,
+                                    ", or lower --batch-size"));
     }
     return price;
   }

@@ -121,6 +121,13 @@ class Reading(StorageTest):
             self.assertGreater(whole["bytes_per_second"], 2**20 / 3)
             self.assertGreater(len(self.lines(type="report", rank=None)), 2)
 
+    def test_reports_go_on_while_a_step_outlasts_the_phase(self):
+        # The warm-up's one step takes a second.
+        self.write({"in": tfrecords(984)})
+        flags = "--files in --batch-size 1 --rate-limit 1000 --warm-up 0.01 --steps 1"
+        self.measure(1, f"{flags} --report-every 0.1")
+        self.assertGreater(len(self.lines(type="report", phase="warm-up", rank=0)), 2)
+
     def test_only_synchronized_ranks_stop_on_the_same_step(self):
         # Under the limit, a step of rank 1 takes 100 times as long as one of rank 0.
         self.write({"in/0": tfrecords(84), "in/1": tfrecords(9984)})
@@ -287,6 +294,8 @@ class Failures(StorageTest):
             "--files 'empty/*'": '"empty/0": it is empty',
             "--files 'in/*' --json in/1": '--json would replace "in/1"',
             "--files 'in/*' --record-size 10 --rate-limit 1": "more than --run-time",
+            "--files 'in/*' --record-size 10 --rate-limit 1 --steps 1": "more than 60 s",
+            "--batch-size 1048577": "expected a whole number from 1 to 1048576",
             "--json absent/log": "absent/log: cannot write",
             "--read-size 1000": "expected a multiple of 4K",
             "--run-time nan": "expected seconds",
