@@ -139,13 +139,16 @@ void train(communicator& world, const feed_flags& flags) {
   // Only the preprocessors see the data. They tell the rest after how many rounds it ends.
   feed_plan plan = here.source ? here.source->plan() : feed_plan{};
   rondo::broadcast(world, rondo::view(plan), world.size() - 1);
+  require_channels_last(plan.shape);
 
+  const auto depth =
+      std::min<std::int64_t>(flags.queue, std::max(plan.train.rounds, plan.test.rounds));
   const int made = here.source ? 1 : 0;
   const int received = here.way.receives() ? flags.preprocessors : 0;
   const auto room = [&](int count) { return parcels(count, plan.batch, plan.shape.size()); };
   together(world, [&] {
     if (here.way.trainers) here.trainer.emplace(here.way.trainers, flags, plan);
-    for (int i = 0; i < flags.queue; ++i) here.ring.push_back({room(made), room(received)});
+    for (int i = 0; i < depth; ++i) here.ring.push_back({room(made), room(received)});
   });
 
   if (world.rank() == 0) report_start(flags, plan);

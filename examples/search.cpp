@@ -17,6 +17,7 @@
 #include <rondo/mpi.hpp>
 #include <rondo/train.hpp>
 
+#include "common/even_part.hpp"
 #include "common/program.hpp"
 #include "common/search/search_ledger.hpp"
 #include "common/search/trial_model.hpp"
@@ -64,9 +65,8 @@ trial_result run_trial(const communicator& group, const trial& subject, trial_mo
                        const search_flags& flags, const training_data& data,
                        std::invocable<std::int64_t> auto between_steps) {
   const auto own_part = [&](const rondo::train::shard_batch& all) {
-    const rondo::train::microbatches parts{all.total, group.size()};
-    return std::span(all.samples.begin() + parts.first(group.rank()),
-                     all.samples.begin() + parts.first(group.rank() + 1));
+    const part own = even_part(all.total, group.rank(), group.size());
+    return std::span(all.samples.begin() + own.first, static_cast<std::size_t>(own.size));
   };
   const auto seed = static_cast<std::uint64_t>(flags.seed);
   rondo::train::shards training{{data.train.total, flags.batch, seed}};

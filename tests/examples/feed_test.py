@@ -121,6 +121,16 @@ class Training(FeedTest):
         # The measure can tell: a queue with room for the whole epoch shows in it.
         unbounded, _ = peaks("--mode groups --queue 64")
         np.testing.assert_array_less(slow + 16, unbounded)
+        # Slots that no round would use are not made.
+        np.testing.assert_array_less(
+            peaks("--mode groups --queue 1024")[0], unbounded + 4
+        )
+
+    def test_outputs_cannot_replace_the_data(self):
+        self.check_keeps_the_data("", "--consumed")
+
+    def test_channels_first_are_refused(self):
+        self.check_refuses_channels_first("--data data")
 
     def test_bad_input_is_refused_and_leaves_the_log(self):
         self.write_idx("data")
@@ -135,6 +145,7 @@ class Training(FeedTest):
             "--queue 1$rank": "the ranks have different flags",
             "--consumed no/log": "no/log: cannot write",
             "--learning-rate 1e30": "training diverged",
+            "--learning-rate 1e300 --batch 400 --epochs 1": "training diverged",
         }.items():
             with self.subTest(flags):
                 self.check_refused(

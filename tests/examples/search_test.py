@@ -264,6 +264,9 @@ class Input(SearchTest):
                 self.check_refused(FLAGS, f"grid.json: {reason}")
         self.assertFalse(self.results.exists())
 
+    def test_outputs_cannot_replace_the_data(self):
+        self.check_keeps_the_data(FLAGS, "--results")
+
     def test_files_that_are_not_results_stay_whole(self):
         for content, reason in [
             ("my notes", "line 1: it is not a trial's result"),

@@ -48,6 +48,12 @@ class Training(TrainerTest):
         self.assertGreater(self.resume(3, SMALL)[0], 0)
         self.check_learned(self.metrics())
 
+    def test_a_diverged_step_is_not_saved(self):
+        self.check_diverging_keeps_the_checkpoint(SMALL)
+
+    def test_channels_first_are_refused(self):
+        self.check_refuses_channels_first(SMALL)
+
     def test_bad_flags(self):
         self.write_idx("data")
         for flags, reason in [

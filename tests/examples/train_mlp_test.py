@@ -38,6 +38,9 @@ class Options(TrainerTest):
         everything = self.train(2, SMALL + "--compression top-k --top-k-fraction 1")
         self.check_alike(everything, self.train(2, SMALL))
 
+    def test_outputs_cannot_replace_the_data(self):
+        self.check_keeps_the_data(SMALL, "--metrics", "--checkpoint")
+
     def test_bad_flags(self):
         self.write_idx("data")
         for flags, reason in [
@@ -219,6 +222,9 @@ class Checkpoints(TrainerTest):
             metrics.write('{"epoch":3}\n{"epoch":4,"tra')
         self.assertEqual(self.resume(2, SMALL), (2, 0))
         self.assertEqual(self.metrics(), expected)
+
+    def test_a_diverged_step_is_not_saved(self):
+        self.check_diverging_keeps_the_checkpoint(SMALL)
 
     def test_a_checkpoint_that_does_not_fit(self):
         self.write_idx("data")

@@ -97,7 +97,7 @@ class Gradients(PipelineTest):
         output = self.solve(2, SMALL + "--epochs 1 --microbatches 1")
         self.assertIn("stages 36-24 | 24-20-16-10", output)
         # With one microbatch, stages take turns, so each is idle for at least a good part.
-        self.assertTrue(25 < self.number_in(output, "idle #%") <= 100)
+        self.assertTrue(25 < self.number_in(output, "idle #%") < 100)
 
 
 class Checkpoints(PipelineTest):
@@ -167,11 +167,22 @@ class Refusals(PipelineTest):
             ("--hidden 1$rank", "different flags"),
             ("--data nowhere", "nowhere: no such folder"),
             ("--checkpoint rank.sh", "rank.sh: cannot write"),
+            (
+                "--checkpoint st --metrics st/rank-0/stage.checkpoint",
+                "would overwrite the checkpoint",
+            ),
+            ("--checkpoint st/ --metrics ./st/rank-1/log", "be lost with its folder"),
             ("--learning-rate 1e30", "training diverged"),
         ]:
             with self.subTest(flags):
                 self.check_refused(SMALL + flags, reason)
         self.check_refused("--hidden 8 --stages 3", "than the network's 2 layers", 3)
+
+    def test_a_diverged_step_is_not_saved(self):
+        self.check_diverging_keeps_the_checkpoint(SMALL)
+
+    def test_outputs_cannot_replace_the_data(self):
+        self.check_keeps_the_data(SMALL, "--metrics")
 
     def test_checkpoints_that_do_not_fit_stay_whole(self):
         self.write_idx("data", train=40)

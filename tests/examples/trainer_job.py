@@ -71,6 +71,47 @@ class TrainerTest(SolverTest):
         losses = [[line["train_loss"] for line in each] for each in (epochs, expected)]
         np.testing.assert_allclose(*losses, atol=tolerance)
 
+    def contents(self, name):
+        """The bytes of that file, or of each file in that folder."""
+        top = self.folder / name
+        paths = [top, *top.rglob("*")]
+        return {path: path.read_bytes() for path in paths if path.is_file()}
+
+    def check_keeps_the_data(self, flags, *outputs):
+        self.write_idx("idx")
+        self.write_partitions("npy", [40])
+        (self.folder / "link").symlink_to("idx/t10k-labels-idx1-ubyte")
+        (self.folder / "twin").hardlink_to(self.folder / "npy/test/y/0.npy")
+        before = self.contents("idx"), self.contents("npy")
+        for output in outputs:
+            for data, path in [
+                ("idx", "./idx/train-labels-idx1-ubyte"),
+                ("idx/", "link"),
+                ("npy", "npy/train/x/0.npy"),
+                ("npy", "twin"),
+            ]:
+                self.check_refused(
+                    f"{flags} --data {data} {output} {path}",
+                    f"{output} {path} would overwrite the data",
+                )
+        self.assertTrue(before == (self.contents("idx"), self.contents("npy")))
+
+    def check_diverging_keeps_the_checkpoint(self, flags):
+        self.write_idx("data", train=40)
+        flags += " --checkpoint state --resume"
+        self.solve(2, f"{flags} --epochs 1")
+        good = self.contents("state")
+        # The step that ruins the weights comes within an epoch, and then at its end.
+        for saving in ["--checkpoint-every 1", "--batch 40"]:
+            self.check_refused(
+                f"{flags} --epochs 2 --learning-rate 1e30 {saving}", "training diverged"
+            )
+            self.assertTrue(self.contents("state") == good, saving)
+
+    def check_refuses_channels_first(self, flags):
+        self.write_partitions("data", [40], x=lambda x: np.stack([x] * 3, axis=1))
+        self.check_refused(flags, "3x6x6, but channels must be the last axis")
+
     def kill_in_second_epoch(self, ranks, flags):
         """Leaves a checkpoint in `state`, from after a step of that epoch, and `metrics`."""
         state, metrics = self.folder / "state", self.folder / "metrics"

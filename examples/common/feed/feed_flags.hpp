@@ -80,6 +80,7 @@ feed_flags parse_feed_flags(rondo::communicator auto& comm, int argc, const char
   parser.add_progress(flags.progress);
   parser.agree_on([&](std::ostream& out) { out << (flags.consumed.empty() ? "" : " --consumed"); });
   parser.parse(comm, argc, argv);
+  together(comm, [&] { protect_data("--consumed", flags.consumed, flags.data); });
 
   flags.preprocessors = comm.size() - (flags.mode() == feed_mode::allgather ? 0 : flags.trainers);
   if (flags.preprocessors == 0) {

@@ -1,7 +1,6 @@
 // What `feed` prints.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <iomanip>
 #include <iostream>
@@ -11,7 +10,7 @@
 #include <rondo/rondo.hpp>
 
 #include "../network/cross_entropy.hpp"
-#include "../together.hpp"
+#include "../training/divergence.hpp"
 #include "feed_flags.hpp"
 #include "feed_preprocessor.hpp"
 
@@ -30,7 +29,7 @@ void report_epoch(const rondo::communicator auto& comm, const feed_plan& plan, i
                   const score& own_train, const score& own_test) {
   const score train = rondo::allreduce(comm, own_train, rondo::sum);
   const score test = rondo::allreduce(comm, own_test, rondo::sum);
-  if (!std::isfinite(train.loss)) throw shared_error("training diverged; lower --learning-rate");
+  check_not_diverged(train + test);
   if (comm.rank() > 0) return;
   const auto samples = static_cast<double>(plan.train.samples);
   std::cout << "epoch " << epoch << std::fixed << std::setprecision(4) << "  train loss "

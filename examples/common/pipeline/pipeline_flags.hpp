@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <filesystem>
 #include <iterator>
+#include <stdexcept>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "../training/hidden_flag.hpp"
@@ -16,6 +19,22 @@ struct pipeline_flags : training_flags {
   int stages = 0;
   int microbatches = 4;
 };
+
+/// Each save replaces the stages' folders, with all that is in them.
+inline void keep_metrics_out_of_stages(const pipeline_flags& flags) {
+  if (flags.metrics.empty() || flags.checkpoint.empty()) return;
+  std::error_code unreadable;
+  auto path =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(flags.metrics), unreadable);
+  for (; path.has_relative_path(); path = path.parent_path()) {
+    const std::string name = path.filename();
+    if (name.starts_with("rank-") && name.find_first_not_of("0123456789", 5) == std::string::npos &&
+        same_file(path, std::filesystem::path(flags.checkpoint) / name)) {
+      throw std::invalid_argument("--metrics " + flags.metrics +
+                                  " would overwrite the checkpoint, or be lost with its folder");
+    }
+  }
+}
 
 /// Collective. Throws as `training_parser::parse` does.
 pipeline_flags parse_pipeline_flags(rondo::communicator auto& comm, int argc,
@@ -36,6 +55,7 @@ pipeline_flags parse_pipeline_flags(rondo::communicator auto& comm, int argc,
   parser.add("--microbatches", flags.microbatches, "N", whole_number(1), "Pieces of each batch");
   parser.parse(comm, argc, argv);
   require_same(comm, "flags", "--hidden " + CLI::detail::join(flags.hidden, ","));
+  together(comm, [&] { keep_metrics_out_of_stages(flags); });
 
   const int layers = static_cast<int>(flags.hidden.size()) + 1;
   if (flags.stages == 0) {

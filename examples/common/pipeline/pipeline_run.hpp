@@ -46,7 +46,7 @@ class pipeline_run {
     if (comm_->rank() == 0) describe();
     if (flags_->resume) state_.resume();
     while (state_.epochs() < flags_->epochs) {
-      epoch_metrics metrics = train_epoch(step);
+      epoch_metrics metrics = train_epoch(step, evaluate);
       together(*comm_,
                [&] { rondo::train::check_replicas(grid_->copies(), "weights", stage_.weights()); });
       metrics.test_accuracy = test_accuracy(evaluate);
@@ -65,7 +65,8 @@ class pipeline_run {
             flags_->seed};
   }
 
-  epoch_metrics train_epoch(std::invocable<std::int64_t, std::int64_t> auto step) {
+  epoch_metrics train_epoch(std::invocable<std::int64_t, std::int64_t> auto step,
+                            std::invocable auto evaluate) {
     epoch_progress& progress = state_.progress;
     const std::int64_t epoch = state_.epochs() + 1;
     const std::int64_t total = data_.train.total;
@@ -84,7 +85,8 @@ class pipeline_run {
         progress.record(rondo::allreduce(*comm_, stage_.scored, rondo::sum), samples);
       });
       const int every = flags_->checkpoint_every;
-      if (every > 0 && progress.steps % every == 0 && progress.samples < total) state_.save();
+      if (every > 0 && progress.steps % every == 0 && progress.samples < total)
+        save_if_sound(evaluate);
       bar.show(progress.samples);
     }
 
@@ -100,17 +102,28 @@ class pipeline_run {
             std::accumulate(idle_.begin(), idle_.end(), 0.0) / grid_->stages()};
   }
 
+  /// A step's loss is that of the weights before it, so the new ones must score its batch again.
+  void save_if_sound(std::invocable auto evaluate) {
+    const stopwatch in_steps = stage_.computing;
+    evaluate();
+    stage_.computing = in_steps;
+    check_not_diverged(rondo::allreduce(*comm_, stage_.scored, rondo::sum));
+    state_.save();
+  }
+
+  /// Throws if the epoch's last step has ruined the weights, which keeps them from being saved.
   double test_accuracy(std::invocable auto evaluate) {
-    feed images(rondo::host_side{grid_->copies()}, data_.test, flags_->batch, 0);
-    std::int64_t correct = 0;
+    sampler images(rondo::host_side{grid_->copies()}, data_.test, flags_->batch, 0);
+    score own;
     do {
       batch_.load(data_.test.held, images.next());
       batch_.announce();
       evaluate();
-      correct += stage_.scored.correct;
+      own = own + stage_.scored;
     } while (batch_.size() > 0);
-    return static_cast<double>(rondo::allreduce(*comm_, correct, rondo::sum)) /
-           static_cast<double>(data_.test.total);
+    const score all = rondo::allreduce(*comm_, own, rondo::sum);
+    check_not_diverged(all);
+    return static_cast<double>(all.correct) / static_cast<double>(data_.test.total);
   }
 
   void describe() const {

@@ -13,8 +13,8 @@
 
 #include <rondo/train.hpp>
 
-#include "../feed/feed.hpp"
 #include "../network/adam.hpp"
+#include "../training/sampler.hpp"
 #include "../training/training_state.hpp"
 #include "network_stage.hpp"
 
@@ -100,7 +100,7 @@ class pipeline_state {
         counted(progress.samples, "sample"));
   }
 
-  feed samples;
+  sampler samples;
   epoch_progress progress;
 
  private:

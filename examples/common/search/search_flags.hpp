@@ -43,6 +43,7 @@ search_flags parse_search_flags(rondo::communicator auto& comm, int argc, const 
       ->default_str("");
   parser.parse(comm, argc, argv);
   require_same(comm, "flags", "--hidden " + CLI::detail::join(flags.hidden, ","));
+  together(comm, [&] { protect_data("--results", flags.results, flags.data); });
   if (flags.groups > comm.size()) {
     throw shared_error("--groups " + std::to_string(flags.groups) + " is more than the " +
                        std::to_string(comm.size()) + " ranks");

@@ -62,16 +62,39 @@ inline bool is_named_as_data(const std::filesystem::path& file, const std::files
   return file.filename().string().find("-ubyte") != std::string::npos && lies_below(file, 0, data);
 }
 
+/// Whether one of the data set's files is a link to `file`.
+inline bool is_linked_from(const std::filesystem::path& file, const std::filesystem::path& data) {
+  std::error_code absent;
+  for (const char* folder : {".", "train/x", "train/y", "test/x", "test/y"}) {
+    for (const auto& entry : std::filesystem::directory_iterator(data / folder, absent)) {
+      if (std::filesystem::equivalent(entry, file, absent) && is_named_as_data(entry, data)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace detail
 
 /// Whether `file` is, or would become, part of the data set in the folder `data`: a *-ubyte* file
-/// in it, or a .npy file two folders below it. False if either path is empty.
+/// in it, or a .npy file two folders below it, or what either links to. False if either path is
+/// empty.
 inline bool is_data_file(const std::filesystem::path& file, const std::filesystem::path& data) {
   if (file.empty() || data.empty()) return false;
   std::error_code unreachable;
   const std::filesystem::path written = std::filesystem::absolute(file, unreachable);
   return detail::is_named_as_data(written.lexically_normal(), data) ||
-         detail::is_named_as_data(std::filesystem::weakly_canonical(written, unreachable), data);
+         detail::is_named_as_data(std::filesystem::weakly_canonical(written, unreachable), data) ||
+         (std::filesystem::exists(file, unreachable) && detail::is_linked_from(file, data));
+}
+
+/// Throws `std::invalid_argument` if the `output` that `flag` names is such a file.
+inline void protect_data(const std::string& flag, const std::string& output,
+                         const std::filesystem::path& data) {
+  if (is_data_file(output, data)) {
+    throw std::invalid_argument(flag + ' ' + output + " would overwrite the data");
+  }
 }
 
 /// Reads any number of images of any one size, with labels below `classes`. Throws a
@@ -81,7 +104,7 @@ inline data_set read_mnist(const std::filesystem::path& folder, int classes) {
     const char* const advice =
         folder == fashion_mnist_folder
             ? "; install Debian's dataset-fashion-mnist, or name another folder"
-            : "; --data takes a folder of four IDX files, or of train/ and test/";
+            : "; expected a folder of image files";
     throw std::runtime_error(folder.string() + ": no such folder" + advice);
   }
   data_set data{detail::read_image_set(folder, "train", classes),

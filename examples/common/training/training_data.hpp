@@ -104,6 +104,16 @@ inline void choose_scale(const rondo::host_side& comm, training_data& data) {
 
 }  // namespace detail
 
+/// For programs to which an image is more than a row of numbers. Throws `shared_error` if the
+/// shape, which all ranks have, looks like (channels, height, width).
+inline void require_channels_last(const image_shape& shape) {
+  constexpr int most_colours = 4;
+  if (shape.height <= most_colours && shape.channels > most_colours) {
+    throw shared_error("the images are " + shape.text() +
+                       ", but channels must be the last axis: save x.transpose(0, 2, 3, 1)");
+  }
+}
+
 /// Collective. Bad files throw `shared_error` or `rondo::mismatch_error` on all ranks.
 inline training_data read_training_data(const rondo::host_side& comm,
                                         const std::filesystem::path& folder, int classes) {

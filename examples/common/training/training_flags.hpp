@@ -2,11 +2,13 @@
 #pragma once
 
 #include <ostream>
+#include <stdexcept>
 #include <string>
 
 #include <rondo/rondo.hpp>
 
 #include "../flag_parser.hpp"
+#include "../together.hpp"
 #include "mnist.hpp"
 
 namespace examples {
@@ -52,13 +54,22 @@ class training_parser : public flag_parser {
     add_progress(flags.progress);
   }
 
-  /// Collective. Throws as `flag_parser::parse` does.
+  /// Collective. Throws as `flag_parser::parse` does, and also if an output would harm a file.
   void parse(rondo::communicator auto& comm, int argc, const char* const* argv) {
     flag_parser::parse(comm, argc, argv);
     if (comm.rank() > 0) flags_->metrics.clear();
+    together(comm, [&] { check_outputs(*flags_); });
   }
 
  private:
+  static void check_outputs(const training_flags& flags) {
+    protect_data("--metrics", flags.metrics, flags.data);
+    protect_data("--checkpoint", flags.checkpoint, flags.data);
+    if (same_file(flags.metrics, flags.checkpoint)) {
+      throw std::invalid_argument("--metrics " + flags.metrics + " would overwrite the checkpoint");
+    }
+  }
+
   training_flags* flags_;
 };
 

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <iostream>
-#include <stdexcept>
 #include <string>
 
 #include <rondo/train.hpp>
@@ -50,7 +49,7 @@ class training_run {
         batch_(together(
             comm_,
             [&] { return batch<float, Space>(on, data.shape(), batch_capacity(flags, data)); })),
-        log_(together(comm_, [&] { return open_metrics(flags); })) {}
+        log_(together(comm_, [&] { return metrics_file(flags.metrics); })) {}
 
   /// Trains to the last epoch. `train` takes a step and scores this rank's samples; `evaluate` only
   /// scores them, and must not communicate.
@@ -63,7 +62,7 @@ class training_run {
     }
     if (flags_->resume) state.resume();
     while (state.epochs() < flags_->epochs) {
-      epoch_metrics metrics = train_epoch(train);
+      epoch_metrics metrics = train_epoch(train, evaluate);
       state.check_replicas();
       metrics.test_accuracy = test_accuracy(evaluate);
       if (comm_.rank() == 0) std::cout << metrics << '\n' << std::flush;
@@ -78,14 +77,8 @@ class training_run {
   training_state<Space> state;
 
  private:
-  static metrics_file open_metrics(const training_flags& flags) {
-    if (same_file(flags.metrics, flags.checkpoint)) {
-      throw std::invalid_argument("--metrics " + flags.metrics + " would overwrite the checkpoint");
-    }
-    return metrics_file(flags.metrics);
-  }
-
-  epoch_metrics train_epoch(std::invocable<const training_step<Space>&> auto train) {
+  epoch_metrics train_epoch(std::invocable<const training_step<Space>&> auto train,
+                            std::invocable<const batch<float, Space>&> auto evaluate) {
     epoch_progress& progress = state.progress;
     const std::int64_t epoch = state.epochs() + 1;
     const std::int64_t total = data_->train.total;
@@ -105,7 +98,8 @@ class training_run {
       });
       if (!count) break;
       const int every = flags_->checkpoint_every;
-      if (every > 0 && progress.steps % every == 0 && progress.samples < total) state.save();
+      if (every > 0 && progress.steps % every == 0 && progress.samples < total)
+        save_if_sound(evaluate);
       bar.show(progress.samples);
     }
 
@@ -122,15 +116,24 @@ class training_run {
     state.progress.record(rondo::allreduce(comm_, own, rondo::sum), count.total);
   }
 
+  /// A step's loss is that of the weights before it, so the new ones must score its batch again.
+  void save_if_sound(std::invocable<const batch<float, Space>&> auto evaluate) {
+    const score own = batch_.size() > 0 ? evaluate(batch_) : score{};
+    check_not_diverged(rondo::allreduce(comm_, own, rondo::sum));
+    state.save();
+  }
+
+  /// Throws if the epoch's last step has ruined the weights, which keeps them from being saved.
   double test_accuracy(std::invocable<const batch<float, Space>&> auto evaluate) {
-    feed images(comm_, data_->test, flags_->batch, 0);
-    std::int64_t correct = 0;
+    sampler images(comm_, data_->test, flags_->batch, 0);
+    score own;
     for (auto chosen = images.next(); !chosen.empty(); chosen = images.next()) {
       batch_.load(data_->test.held, chosen);
-      correct += evaluate(batch_).correct;
+      own = own + evaluate(batch_);
     }
-    return static_cast<double>(rondo::allreduce(comm_, correct, rondo::sum)) /
-           static_cast<double>(data_->test.total);
+    const score all = rondo::allreduce(comm_, own, rondo::sum);
+    check_not_diverged(all);
+    return static_cast<double>(all.correct) / static_cast<double>(data_->test.total);
   }
 
   rondo::host_side comm_;

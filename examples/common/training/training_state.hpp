@@ -1,7 +1,6 @@
 // All that a run needs in order to go on, and the checkpoint file that holds it.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
@@ -10,11 +9,12 @@
 
 #include <rondo/train.hpp>
 
-#include "../feed/feed.hpp"
 #include "../files/replace_file.hpp"
 #include "../network/cross_entropy.hpp"
 #include "../network/parameters.hpp"
 #include "../together.hpp"
+#include "divergence.hpp"
+#include "sampler.hpp"
 #include "training_data.hpp"
 #include "training_flags.hpp"
 
@@ -29,7 +29,7 @@ struct epoch_progress {
 
   /// Adds a step, given the score of all ranks' samples. Throws `shared_error` if it has diverged.
   void record(const score& all, std::int64_t count) {
-    if (!std::isfinite(all.loss)) throw shared_error("training diverged; lower --learning-rate");
+    check_not_diverged(all);
     const auto weight = static_cast<double>(count);
     loss.add(all.loss / weight, weight);
     accuracy.add(static_cast<double>(all.correct) / weight, weight);
@@ -129,7 +129,7 @@ class training_state {
         counted(progress.samples, "sample"));
   }
 
-  feed samples;
+  sampler samples;
   epoch_progress progress;
   rondo::train::checkpoint<Space> saved;
 

@@ -6,16 +6,16 @@
 
 #include <rondo/train.hpp>
 
-#include "../training/training_data.hpp"
+#include "training_data.hpp"
 
 namespace examples {
 
 /// Images that all ranks hold are dealt anew in each epoch. A rank's own are only shuffled, so the
 /// ranks may run out at different steps. Either way, an epoch uses each image exactly once.
-class feed {
+class sampler {
  public:
   /// Collective.
-  feed(const rondo::host_side& comm, const dealt_images& images, int batch, int seed)
+  sampler(const rondo::host_side& comm, const dealt_images& images, int batch, int seed)
       : held_(images.held.size()), shards_(make_shards(comm, images, batch, seed)) {}
 
   /// This rank's next samples: none, once it has run out. It involves no other rank.

@@ -1,0 +1,16 @@
+// Ends a run whose loss has left the finite numbers.
+#pragma once
+
+#include <cmath>
+
+#include "../network/cross_entropy.hpp"
+#include "../together.hpp"
+
+namespace examples {
+
+/// Takes the score of all ranks' samples, and throws `shared_error` unless its loss is finite.
+inline void check_not_diverged(const score& all) {
+  if (!std::isfinite(all.loss)) throw shared_error("training diverged; lower --learning-rate");
+}
+
+}  // namespace examples
