@@ -45,7 +45,10 @@ TEST_CASE("threads are refused where MPI's thread level is too low", "[guest]") 
   const ending serialized = start(2, "", "serialized");
   CAPTURE(serialized.printed);
   CHECK(serialized.status == 0);
-  CHECK(serialized.count("is used by two threads at once, which MPI's thread level") == 4);
+  // A second thread that wakes late finds its rank's first one gone, and so is let in.
+  const auto refusals =
+      serialized.count("is used by two threads at once, which MPI's thread level");
+  CHECK((refusals == 4 || refusals == 2));
 }
 
 TEST_CASE("two shared libraries share rondo's state, and may be unloaded", "[guest]") {

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <new>
 
 #include <rondo/halo.hpp>
 #include <rondo/rondo.hpp>
@@ -31,6 +32,8 @@ struct numbered_cell {
 
 template <rondo::element T, rondo::memory_space Space>
 rondo::tensor<T, 1, Space> zeros(const rondo::executor<Space>& run, std::int64_t count) {
+  // A tensor would refuse such a size in terms of its own shape, which no flag has.
+  if (count > std::int64_t{1} << 50) throw std::bad_alloc{};
   rondo::tensor<T, 1, Space> made(count);
   if constexpr (!Space::host_accessible) run.for_each(count, detail::clear_element<T>{made.data()});
   return made;
