@@ -92,7 +92,9 @@ train_tests = static_library(
 eigen = dependency('eigen3', required: get_option('tests'), include_type: 'system')
 threads_tests = executable(
   'threads_tests',
-  files('communicator/threads.cpp', 'support/threads_world.cpp', 'train/checkpoint_kill.cpp'),
+  files('communicator/threads.cpp', 'support/threads_world.cpp'),
+  # ThreadSanitizer allows no threads after a fork.
+  get_option('b_sanitize') == 'thread' ? [] : files('train/checkpoint_kill.cpp'),
   eigen.found() ? files('collective/adapter.cpp') : [],
   counts_heap ? files('train/memory.cpp') : [],
   link_whole: [collective_tests, halo_tests, train_tests],

@@ -123,6 +123,11 @@ class block_adder {
     return true;
   }
 
+#if defined(__CUDA_ARCH__)
+  // nvcc's pass for the GPU keeps none of this class, yet aborts on its vector kernels.
+  bool add_block(block x, index count);
+  bool add_block_products(block x, block y, index count);
+#else
   bool add_block(block x, index count) {
     if constexpr (std::same_as<T, double>) {
       return add_doubles(x.numbers, count, x.upcoming);
@@ -155,6 +160,7 @@ class block_adder {
       return true;
     }
   }
+#endif
 
   exact_total<T>* total_;
   instructions set_;
