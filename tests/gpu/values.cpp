@@ -170,6 +170,9 @@ TEST_CASE("counts are found for device data, and disagreements change nothing") 
 
     test::expect_error<rondo::mismatch_error>([&] { rondo::allreduce(comm, own, rondo::sum); },
                                               {"int32[1]", "int32[2]"});
+    test::expect_error<rondo::mismatch_error>(
+        [&] { comm.rank() == 0 ? rondo::barrier(comm) : rondo::barrier(rondo::host_side{comm}); },
+        {"barrier on the GPU"});
     expect(download(comm, own) == values);
     expect(download(comm, rondo::iallgatherv(comm, own).wait().all) == gathered);
   });

@@ -48,7 +48,7 @@ struct call {
   }
   const std::uint64_t what = said.type.code() << 16U | static_cast<std::uint64_t>(said.kind) << 9U |
                              static_cast<std::uint64_t>(said.reduction) << 1U |
-                             (said.ordered ? 1U : 0U);
+                             (said.on_host ? 0U : 1U << 8U) | (said.ordered ? 1U : 0U);
   std::uint64_t hash = mix(mix(mix(mix(counts_hash, what), said.root), rows), row_shape);
   if (said.plan) hash = mix(hash, said.plan->hash);
   return mix(mix(hash, said.purpose), name) | 1U;

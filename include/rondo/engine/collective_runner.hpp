@@ -29,7 +29,6 @@ class collective_runner {
       : link_{&link},
         everyone_{link.rank(), link.size()},
         schedules_{link},
-
         inquest_{schedules_, everyone_} {}
 
   /// Turns shared memory on. All ranks must do so between the same two collectives.
@@ -189,7 +188,6 @@ class collective_runner {
   placement placement_ = placement::network;
   std::unique_ptr<node_runner> node_;
   schedule_runner<Link> schedules_;
-
   std::unique_ptr<two_level_runner<Link>> two_level_;
   ballot_box ballots_;
   inquest<Link> inquest_;

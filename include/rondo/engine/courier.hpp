@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-
 #include <source_location>
 #include <string_view>
 #include <utility>

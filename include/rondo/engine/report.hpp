@@ -50,6 +50,7 @@ inline std::string describe(const collective& subject) {
       result += text("(", promised ? "commutative " : "", name_of(said.reduction), ")");
     }
     result += data_text(subject);
+    if (!said.on_host) result += " on the GPU";
   }
   if (traits_of(said.kind).root != at_root::neither) result += text(", root ", said.root);
   if (said.plan) result += text(" by ", said.plan->name);

@@ -6,7 +6,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-
 #include <type_traits>
 
 #include "rondo/core/exact_reducer.hpp"
