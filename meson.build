@@ -34,10 +34,22 @@ if not mpiexec.found()
   mpiexec = find_program(mpi_dep.get_variable('prefix') / 'bin' / 'mpiexec', mpi['launcher'])
 endif
 
-# The library with MPI.
-rondo_mpi_dep = declare_dependency(
+# The library with MPI, as headers alone.
+rondo_mpi_headers_dep = declare_dependency(
   compile_args: ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX'],
   dependencies: [rondo_dep, mpi_dep],
+)
+
+# The same, with the engine compiled once for all programs.
+rondo_mpi_dep = declare_dependency(
+  compile_args: '-DRONDO_SEPARATE_ENGINE',
+  link_with: static_library(
+    'mpi_engine',
+    'examples/common/mpi_engine.cpp',
+    cpp_args: '-DRONDO_SEPARATE_ENGINE',
+    dependencies: rondo_mpi_headers_dep,
+  ),
+  dependencies: rondo_mpi_headers_dep,
 )
 
 # `launch RANKS PROGRAM [ARGUMENT...]` in the build folder starts a program under that launcher.

@@ -5,3 +5,7 @@
 #include "rondo/collective/all.hpp"
 #include "rondo/communicator/mpi.hpp"
 #include "rondo/communicator/mpi_environment.hpp"
+
+#if !defined(RONDO_SEPARATE_ENGINE)
+#include "rondo/communicator/mpi_definitions.hpp"
+#endif

@@ -22,14 +22,14 @@ scenario = executable(
 first_library = shared_module(
   'first',
   'library.cpp',
-  dependencies: rondo_mpi_dep,
+  dependencies: rondo_mpi_headers_dep,
   gnu_symbol_visibility: 'inlineshidden',
   override_options: 'optimization=0',
 )
 second_library = shared_module(
   'second',
   objects: first_library.extract_all_objects(recursive: false),
-  dependencies: rondo_mpi_dep,
+  dependencies: rondo_mpi_headers_dep,
 )
 
 jobs_test = executable(

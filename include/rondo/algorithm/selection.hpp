@@ -49,8 +49,6 @@ struct rule {
 
 inline constexpr index any_bytes = std::numeric_limits<index>::max();
 inline constexpr int any_ranks = std::numeric_limits<int>::max();
-inline constexpr index kib = 1024;
-inline constexpr index mib = 1024 * kib;
 
 template <operation Kind, algorithm A>
 constexpr rule by_schedule(A /*algorithm*/, index bytes = any_bytes, int ranks = any_ranks) {

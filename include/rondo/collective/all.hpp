@@ -2,6 +2,13 @@
 
 // Everything that works on any communicator.
 
+#include "rondo/algorithm/bruck.hpp"
+#include "rondo/algorithm/double_binary_tree.hpp"
+#include "rondo/algorithm/halving_doubling.hpp"
+#include "rondo/algorithm/pairwise.hpp"
+#include "rondo/algorithm/recursive_doubling.hpp"
+#include "rondo/algorithm/ring.hpp"
+#include "rondo/algorithm/tree.hpp"
 #include "rondo/collective/agree.hpp"
 #include "rondo/collective/allgather.hpp"
 #include "rondo/collective/allreduce.hpp"

@@ -10,14 +10,14 @@
 #include <type_traits>
 
 #include "rondo/algorithm/algorithm.hpp"
+#include "rondo/call/communicator.hpp"
+#include "rondo/call/launch.hpp"
 #include "rondo/collective/sides.hpp"
 #include "rondo/core/counts.hpp"
 #include "rondo/core/data.hpp"
 #include "rondo/core/exact_reducer.hpp"
 #include "rondo/core/label.hpp"
 #include "rondo/core/reduction.hpp"
-#include "rondo/engine/communicator.hpp"
-#include "rondo/engine/launch.hpp"
 
 namespace rondo::detail {
 

@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "rondo/call/launch.hpp"
 #include "rondo/collective/arguments.hpp"
 #include "rondo/core/reducer.hpp"
-#include "rondo/engine/launch.hpp"
 
 namespace rondo::detail {
 
@@ -70,41 +70,10 @@ void describe_call(call& said, const details& rest, const In& in, const Out& out
   said.purpose = {};
 }
 
-/// Offers the simplest allreduces to the short path. Any doubt about the arguments is left to the
-/// engine, which explains it.
-template <any_view In, any_view Out, reduction Op>
-bool try_short_allreduce(driver& engine, const details& rest, const In& in, const Out& out,
-                         const Op& op) {
-  using T = typename Out::value_type;
-  if constexpr (std::is_arithmetic_v<T> && reduction_traits<Op>::kind != fold::user &&
-                Out::space_type::host_accessible) {
-    if (rest.kind != operation::allreduce || rest.plan || rest.exact_reducer) return false;
-    const layout from = detail::erase(in);
-    const layout to = detail::erase(out);
-    if (!from.dense || !to.dense || from.size <= 0 || !from.data || !to.data ||
-        !equal(from.shape(), to.shape()) || (from.data != to.data && overlap(from, to))) {
-      return false;
-    }
-    const auto hash = [&] {
-      return fingerprint({operation::allreduce, type_of<T>(), reduction_traits<Op>::kind},
-                         rest.where.name(), from.rows(), from.row_shape());
-    };
-    return engine.try_short(
-        {from.data, to.data, from.size, from.bytes(),
-         engine.settings().agreement ? hash() : vote{}.hash, make_reducer<T>(op)},
-        rest.where);
-  } else {
-    return false;
-  }
-}
-
 template <mode Mode, any_view In, any_view Out, meant_as_value Op, meant_as_value First>
 result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, const Out& out,
                              const Op& op, const First& first) {
   using T = typename Out::value_type;
-  if constexpr (Mode == mode::blocking && !is<Op, absent>) {
-    if (detail::try_short_allreduce(engine, rest, in, out, op)) return;
-  }
   launcher<Mode> launch{engine, rest.where, Out::space_type::host_accessible};
   call& said = launch.said();
   detail::describe_call(said, rest, in, out);

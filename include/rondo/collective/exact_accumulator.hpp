@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "rondo/call/checks.hpp"
 #include "rondo/core/data.hpp"
 #include "rondo/core/exact_blocks.hpp"
 #include "rondo/core/reduction.hpp"
-#include "rondo/engine/arguments.hpp"
 
 namespace rondo {
 namespace detail {

@@ -5,9 +5,9 @@
 #include <concepts>
 #include <cstdint>
 
+#include "rondo/call/checks.hpp"
 #include "rondo/collective/arguments.hpp"
 #include "rondo/core/flat_view.hpp"
-#include "rondo/engine/arguments.hpp"
 #include "rondo/transport/host_memory.hpp"
 #include "rondo/transport/workbench.hpp"
 

@@ -5,7 +5,6 @@
 #include <type_traits>
 
 #include "rondo/collective/dispatch.hpp"
-#include "rondo/engine/arguments.hpp"
 
 namespace rondo {
 
@@ -40,33 +39,9 @@ message make_message(const View& data, int peer, int tag, bool sending) {
           View::space_type::host_accessible};
 }
 
-inline void check_message(const message& item, driver& engine) {
-  if (item.peer == no_rank) return;
-  if (!item.on_host && (item.tag != 0 || item.peer == any_source)) {
-    refuse("messages on a GPU match in order, and take no tag and no any_source");
-  }
-  if (item.sending || item.peer != any_source) check_rank(item.peer, engine.size(), "peer");
-  if (item.tag < 0 && (item.sending || item.tag != any_tag))
-    refuse("tag ", item.tag, " is negative");
-  check_buffer(item.data, "the data", !item.sending);
-  if (!item.on_host) engine.device().check(item.data, "the data");
-}
-
-/// Only a rank's own arguments can be wrong here, so it alone throws, before anything is sent.
 template <mode Mode>
 auto launch_messages(driver& engine, std::initializer_list<message> items, const label& where) {
-  try {
-    for (const message& item : items) check_message(item, engine);
-    const message& first = *items.begin();
-    const message& last = *(items.end() - 1);
-    if (&first != &last && first.peer != no_rank && last.peer != no_rank &&
-        overlap(first.data, last.data)) {
-      refuse("the output overlaps the input: use separate memory");
-    }
-  } catch (const argument_error& refusal) {
-    refuse("bad argument on rank ", engine.rank(), " of ", engine.title(), label_text(where), ": ",
-           cause_of(refusal));
-  }
+  engine.check(items, where);
   launcher<Mode> launch{engine, where, items.begin()->on_host};
   launch.get().messages.assign(items);
   if constexpr (Mode == mode::blocking) {

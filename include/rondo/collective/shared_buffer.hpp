@@ -2,44 +2,12 @@
 
 #include <concepts>
 #include <cstddef>
-#include <exception>
 #include <memory>
-#include <optional>
-#include <string>
 #include <utility>
 
 #include "rondo/collective/arguments.hpp"
-#include "rondo/engine/share.hpp"
 
 namespace rondo {
-namespace detail {
-
-inline std::shared_ptr<std::byte> allocate_shared(driver& owner, element_type type, index count,
-                                                  const label& where) {
-  const std::string purpose = text("shared_buffer of ", type.name(), "[", count, "]");
-  const bool possible = count >= 0 && count <= max_bytes / type.size / owner.ranks().widest;
-  convene(owner, purpose, where, {possible ? "" : "the size is negative or too large"});
-
-  const index bytes = count * type.size;
-  if (node_runner* node = owner.node()) {
-    const int rank = owner.ranks().local_rank;
-    if (const auto shared = share(owner, bytes, purpose, where, "it is ordinary memory")) {
-      node->buffers().add(*shared, rank);
-      return {shared->memory, shared->of(rank)};
-    }
-  }
-  std::shared_ptr<std::byte> memory;
-  objection fault;
-  try {
-    memory = private_pages(bytes);
-  } catch (const std::bad_alloc&) {
-    fault = {"there is not enough memory"};
-  }
-  convene(owner, purpose, where, std::move(fault));
-  return memory;
-}
-
-}  // namespace detail
 
 /// This rank's own elements, zero at first, in memory that the other ranks of its node can read.
 /// An `allreduce`, `reduce`, `reduce_scatter` or allgather on the same communicator reads its input
@@ -56,8 +24,8 @@ class shared_buffer {
   /// Destroying the buffer is not collective.
   template <communicator Comm>
   shared_buffer(const Comm& comm, std::integral auto count, const label& where = {})
-      : memory_{detail::allocate_shared(engine_of(comm), detail::type_of<T>(),
-                                        static_cast<detail::index>(count), where)},
+      : memory_{engine_of(comm).allocate_shared(detail::type_of<T>(),
+                                                static_cast<detail::index>(count), where)},
         size_{static_cast<std::size_t>(count)} {
     static_assert(Comm::space_type::host_accessible,
                   "rondo: a shared_buffer is host memory: make it on a host communicator");

@@ -5,8 +5,8 @@
 #include <concepts>
 #include <type_traits>
 
+#include "rondo/call/communicator.hpp"
 #include "rondo/core/data.hpp"
-#include "rondo/engine/communicator.hpp"
 
 namespace rondo {
 namespace detail {

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "rondo/engine/request.hpp"
+#include "rondo/call/request.hpp"
 
 namespace rondo {
 namespace detail {

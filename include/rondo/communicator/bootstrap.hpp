@@ -11,20 +11,16 @@
 #include <utility>
 #include <vector>
 
+#include "rondo/call/checks.hpp"
+#include "rondo/call/communicator.hpp"
+#include "rondo/call/launch.hpp"
 #include "rondo/core/counts.hpp"
 #include "rondo/core/variables.hpp"
-#include "rondo/engine/arguments.hpp"
 #include "rondo/engine/engine.hpp"
-#include "rondo/engine/launch.hpp"
 #include "rondo/engine/run_report.hpp"
 #include "rondo/engine/share.hpp"
 
-namespace rondo {
-
-/// As the colour of a split: this rank joins no new communicator, and gets an empty one.
-inline constexpr int no_color = -0x7ffffff3;
-
-namespace detail {
+namespace rondo::detail {
 
 inline objection check_options(const options& settings, const variables& asked,
                                const rank_facts& facts) {
@@ -96,7 +92,7 @@ inline std::vector<introduction> introduce(driver& made, int machine, const vari
 
 /// Collective: finds the nodes of a new engine and gives each its shared memory. `machine` is a
 /// small number, equal on the ranks that can share memory.
-[[gnu::cold]] inline void settle(driver& made, int machine, const sharing& kind,
+[[gnu::cold]] inline void settle(conductor& made, int machine, const sharing& kind,
                                  const label& where) {
   const variables asked = read_variables({});
   rank_state& home = *made.home();
@@ -186,5 +182,4 @@ inline std::pair<int, int> choose_subset(driver& parent, const integer_list& ran
   return choice;
 }
 
-}  // namespace detail
-}  // namespace rondo
+}  // namespace rondo::detail

@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "rondo/engine/communicator.hpp"
+#include "rondo/call/communicator.hpp"
 
 namespace rondo {
 

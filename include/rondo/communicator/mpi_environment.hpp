@@ -4,8 +4,6 @@
 
 #include <exception>
 
-#include "rondo/communicator/mpi_launcher.hpp"
-#include "rondo/core/variables.hpp"
 #include "rondo/transport/mpi_handle.hpp"
 
 namespace rondo::mpi {
@@ -30,17 +28,7 @@ class environment {
   }
 
  private:
-  static bool start(int* argc, char*** argv, int thread_level) {
-    int started = 0;
-    MPI_Initialized(&started);
-    if (started != 0) return false;
-    const detail::variables asked = detail::read_variables({});
-    if (asked.settings.progress_thread) thread_level = MPI_THREAD_MULTIPLE;
-    int provided = 0;
-    detail::check_mpi(MPI_Init_thread(argc, argv, thread_level, &provided), "MPI_Init_thread");
-    detail::check_launcher(asked);
-    return true;
-  }
+  static bool start(int* argc, char*** argv, int thread_level);
 
   bool owns_mpi_;
   int exceptions_ = std::uncaught_exceptions();

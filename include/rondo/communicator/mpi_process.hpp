@@ -65,6 +65,7 @@ class mpi_process {
     check_mpi(MPI_Comm_rank(MPI_COMM_WORLD, &facts.identity), "MPI_Comm_rank");
     check_mpi(MPI_Comm_size(MPI_COMM_WORLD, &facts.job_size), "MPI_Comm_size");
     process_rank()->introduce(facts);
+    process_requests() = process_rank().get();
 
     // MPI deletes the attributes of MPI_COMM_SELF first thing in MPI_Finalize, while all still
     // works.

@@ -15,8 +15,9 @@
 #include <string_view>
 #include <vector>
 
+#include "rondo/call/launch.hpp"
 #include "rondo/communicator/mpi_duplicate.hpp"
-#include "rondo/engine/launch.hpp"
+#include "rondo/engine/conductor.hpp"
 #include "rondo/engine/run_report.hpp"
 
 namespace rondo::detail {
@@ -24,7 +25,7 @@ namespace rondo::detail {
 class mpi_reports final : parcel_taker {
  public:
   /// Collective over a new communicator, whose private handle is `comm`.
-  [[gnu::cold]] void enrol(driver& made, MPI_Comm comm, const label& where) {
+  [[gnu::cold]] void enrol(conductor& made, MPI_Comm comm, const label& where) {
     if (!made.is_recorded()) return;
     const std::vector<int>& identities = made.identities();
     const auto lowest = static_cast<int>(std::ranges::min_element(identities) - identities.begin());

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "rondo/call/launch.hpp"
 #include "rondo/collective/sides.hpp"
-#include "rondo/engine/launch.hpp"
 #include "rondo/transport/cuda.hpp"
 
 namespace rondo {
@@ -66,7 +66,7 @@ inline std::string check_seats(driver& ranks, std::string_view purpose, const la
 /// Collective: lets NCCL accept ranks on one GPU. Before 2.30 each process must pass for a machine
 /// of its own, and talks to the others through sockets.
 inline objection arrange_sharing(driver& ranks, const label& where) {
-  const bool is_thread = thread_rank() != nullptr;
+  const bool is_thread = thread_requests() != nullptr;
   if (nccl_can_share()) {
     if (!is_thread || ranks.rank() == 0) offer_variable("NCCL_MULTI_RANK_GPU_ENABLE", "1");
   } else if (!is_thread) {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "rondo/call/communicator.hpp"
 #include "rondo/communicator/bootstrap.hpp"
-#include "rondo/engine/communicator.hpp"
 #include "rondo/transport/thread_link.hpp"
 
 namespace rondo::detail {
@@ -68,16 +68,16 @@ class first_exception {
 namespace rondo::threads {
 
 /// Ranks that are threads of one process. `threads::run` makes them.
-class communicator : public detail::communicator_base<detail::thread_link> {
+class communicator : public detail::communicator_base {
  public:
   /// An empty communicator.
   communicator() = default;
 
   communicator(detail::thread_link link, options settings, std::shared_ptr<detail::rank_state> home,
                int machine, const label& where)
-      : communicator_base{std::make_shared<detail::engine<detail::thread_link>>(
-            std::move(link), std::move(settings), std::move(home))} {
-    detail::settle(engine_of(*this), machine, detail::heap_sharing, where);
+      : communicator_base{
+            std::make_shared<engine_type>(std::move(link), std::move(settings), std::move(home))} {
+    detail::settle(own_engine(), machine, detail::heap_sharing, where);
   }
 
   /// Collective: another communicator of the same ranks, with these options.
@@ -103,9 +103,13 @@ class communicator : public detail::communicator_base<detail::thread_link> {
   }
 
  private:
+  using engine_type = detail::engine<detail::thread_link>;
+
+  engine_type& own_engine() const { return static_cast<engine_type&>(engine_of(*this)); }
+
   communicator make(detail::division part, const label& where) const {
     using network = detail::thread_link::network;
-    auto& parent = engine_of(*this);
+    engine_type& parent = own_engine();
     std::shared_ptr<network> offices;
     if (!part.members.empty() && part.rank == 0) {
       offices = std::make_shared<network>(part.members.size());
@@ -145,7 +149,7 @@ void run(int size, Body&& body, options settings = {}, const label& where = {}) 
   const auto live = [&](int rank) {
     const auto& home = homes[detail::to_size(rank)] = std::make_shared<detail::rank_state>();
     home->introduce({.identity = rank, .job_size = size, .shared_alarm = alarm});
-    detail::thread_rank() = home.get();
+    detail::thread_requests() = home.get();
     communicator comm{{offices, rank}, settings, home, 0, where};
     attempt(rank, [&] { body(comm); });
   };

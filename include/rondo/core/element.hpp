@@ -26,6 +26,8 @@ using index = std::int64_t;
 
 /// rondo aligns its own memory to this, so no element may need more.
 inline constexpr index cache_line = 64;
+inline constexpr index kib = 1024;
+inline constexpr index mib = 1024 * kib;
 
 template <class T>
 inline constexpr index size_of = sizeof(T);

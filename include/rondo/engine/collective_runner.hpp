@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "rondo/algorithm/selection.hpp"
+#include "rondo/call/call.hpp"
+#include "rondo/call/job.hpp"
 #include "rondo/engine/ballot.hpp"
-#include "rondo/engine/call.hpp"
 #include "rondo/engine/inquest.hpp"
-#include "rondo/engine/job.hpp"
 #include "rondo/engine/schedule_runner.hpp"
 #include "rondo/engine/two_level_runner.hpp"
 #include "rondo/node/node_runner.hpp"

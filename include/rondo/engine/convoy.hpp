@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "rondo/engine/job.hpp"
+#include "rondo/call/job.hpp"
 #include "rondo/transport/transport.hpp"
 
 namespace rondo::detail {

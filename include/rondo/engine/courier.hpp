@@ -14,9 +14,9 @@
 #include <string_view>
 #include <utility>
 
+#include "rondo/call/job.hpp"
 #include "rondo/core/pack.hpp"
 #include "rondo/engine/envelope.hpp"
-#include "rondo/engine/job.hpp"
 #include "rondo/transport/transport.hpp"
 
 namespace rondo::detail {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "rondo/engine/collective_runner.hpp"
-#include "rondo/engine/driver.hpp"
+#include "rondo/engine/conductor.hpp"
 #include "rondo/engine/mailroom.hpp"
 #include "rondo/engine/prepare.hpp"
 #include "rondo/node/region.hpp"
@@ -22,10 +22,10 @@
 namespace rondo::detail {
 
 template <host_link Link>
-class engine final : public driver {
+class engine final : public conductor {
  public:
   engine(Link link, options settings, std::shared_ptr<rank_state> home)
-      : driver{link.rank(), link.size(), std::move(settings), std::move(home)},
+      : conductor{link.rank(), link.size(), std::move(settings), std::move(home)},
         link_{std::move(link)} {
     this->home()->enlist(*this);
   }
@@ -41,7 +41,8 @@ class engine final : public driver {
   void use_node(region slots) override {
     const std::scoped_lock lock{turn_};
     collectives_.use_node(ranks(), std::move(slots));
-    if (ranks().nodes() == 1 && !failure_) shortcut_ = &node()->shortcut();
+    if (ranks().nodes() == 1 && !failure_)
+      shortcut_.emplace(node()->slots(), node()->buffers(), settings().agreement);
   }
 
  private:

@@ -12,8 +12,8 @@
 #include <new>
 #include <string_view>
 
+#include "rondo/call/job.hpp"
 #include "rondo/core/space.hpp"
-#include "rondo/engine/job.hpp"
 #include "rondo/transport/transport.hpp"
 
 namespace rondo::detail {

@@ -13,17 +13,18 @@
 #include <utility>
 #include <vector>
 
+#include "rondo/call/driver.hpp"
 #include "rondo/engine/envelope.hpp"
 #include "rondo/engine/failure.hpp"
-#include "rondo/engine/job.hpp"
-#include "rondo/engine/roster.hpp"
+#include "rondo/engine/rank_state.hpp"
+#include "rondo/engine/report.hpp"
 #include "rondo/engine/stall_watch.hpp"
 
 namespace rondo::detail {
 
-class lookout : public roster, public rank_state::member {
+class lookout : public driver, public rank_state::member {
  public:
-  using roster::roster;
+  using driver::driver;
 
   /// All ranks pass the same postmark, before any sends a message.
   void place(topology ranks, std::vector<int> identities, const sharing& memory,
@@ -33,8 +34,7 @@ class lookout : public roster, public rank_state::member {
     set_postmark(postmark);
   }
 
-  /// Starts the clock of a stall again, though nothing has moved here.
-  void restart_watch() {
+  void restart_watch() override {
     const std::scoped_lock lock{turn_};
     watch_.restart();
   }

@@ -11,11 +11,11 @@
 #include <utility>
 #include <vector>
 
+#include "rondo/call/job.hpp"
 #include "rondo/engine/courier.hpp"
 #include "rondo/engine/departures.hpp"
 #include "rondo/engine/envelope.hpp"
 #include "rondo/engine/failure.hpp"
-#include "rondo/engine/job.hpp"
 
 namespace rondo::detail {
 

@@ -8,38 +8,28 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <utility>
 
+#include "rondo/call/job.hpp"
+#include "rondo/call/stream_side.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/thread_gate.hpp"
 #include "rondo/engine/failure.hpp"
-#include "rondo/engine/job.hpp"
 #include "rondo/engine/lookout.hpp"
-#include "rondo/engine/stream_side.hpp"
+#include "rondo/engine/short_path.hpp"
 #include "rondo/node/node_runner.hpp"
 
 namespace rondo::detail {
 
 class pacer : public lookout {
  public:
-  using lookout::lookout;
-
-  /// Lets the calling thread in for as long as it lasts, or throws `argument_error`.
-  class entry {
-   public:
-    [[gnu::always_inline]] entry(pacer& engine, const label& where) : pass_{*engine.gate_} {
-      if (!pass_) [[unlikely]]
-        engine.turn_away(where);
-    }
-
-   private:
-    thread_gate::pass pass_;
-  };
-
-  /// Null without shared memory.
-  virtual node_runner* node() const noexcept = 0;
+  pacer(int rank, int size, options settings, std::shared_ptr<rank_state> owner)
+      : lookout{rank, size, std::move(settings), std::move(owner)} {
+    if (home()->gate()) gate_ = home()->gate();
+  }
 
   void use_progress_thread() {
     std::shared_ptr<progress_thread> thread = home()->background();
@@ -156,14 +146,13 @@ class pacer : public lookout {
     return false;
   }
 
-  const short_path* shortcut_ = nullptr;  ///< Only while all ranks share a node, and all is well.
-  job* first_ = nullptr;                  ///< Of the queue of collectives.
-  std::unique_ptr<stream_side> device_;   ///< Null unless it takes device data.
-  timesheet::clock::duration waited_{};   ///< In all, while calls are recorded.
+  std::optional<short_path> shortcut_;  ///< Only while all ranks share a node, and all is well.
+  job* first_ = nullptr;                ///< Of the queue of collectives.
+
+  timesheet::clock::duration waited_{};  ///< In all, while calls are recorded.
   std::atomic<bool> crowded_{false};
   std::uint64_t moves_ = 0;  ///< Changes whenever anything does.
   std::shared_ptr<progress_thread> background_;
-  job resident_;
 
  private:
   [[gnu::noinline]] void do_chores() noexcept {
@@ -208,7 +197,7 @@ class pacer : public lookout {
 
   /// Which of two threads is turned away differs from rank to rank, so the communicator fails. That
   /// is left to the next thread that may use it.
-  [[noreturn, gnu::cold]] void turn_away(const label& where) {
+  [[gnu::cold]] void turn_away(const label& where) override {
     if (!gate_->is_reserved()) crowded_ = true;
     refuse("on rank ", rank(), label_text(where), ", ", crowding());
   }
@@ -224,7 +213,7 @@ class pacer : public lookout {
 
   /// The jobs under way get `thrown` itself. Later calls, and the peers, get its cause.
   [[gnu::cold]] void fail(const std::exception_ptr& thrown) noexcept {
-    shortcut_ = nullptr;
+    shortcut_.reset();
     if (node() && first_) node()->slots().give_up();
     failure_ =
         failure_from(thrown, text("rank ", rank(), ", in ", first_ ? describe(*first_) : "a call",
@@ -237,8 +226,6 @@ class pacer : public lookout {
             !resident_.done && resident_.lendable && !resident_.device.used);
   }
 
-  thread_gate own_gate_;
-  thread_gate* gate_ = home()->gate() ? home()->gate() : &own_gate_;
   int until_chores_ = 64;
 };
 

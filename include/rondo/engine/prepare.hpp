@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "rondo/call/call.hpp"
+#include "rondo/call/checks.hpp"
 #include "rondo/core/hash.hpp"
-#include "rondo/engine/arguments.hpp"
-#include "rondo/engine/call.hpp"
 
 namespace rondo::detail {
 
@@ -20,6 +20,17 @@ inline index private_count(const task& work, int rank, int peer, bool sending) {
   const operation_traits& traits = traits_of(work.kind);
   const bool own = (sending ? traits.input : traits.output) == holds::own_part;
   return (sending ? work.input : work.output).part_of(own ? rank : peer).count;
+}
+
+inline void check_disjoint(const std::vector<part>& parts, std::vector<part>& sorted) {
+  sorted = parts;
+  std::ranges::sort(sorted, {}, &part::first);
+  index end = 0;
+  for (const part& each : sorted) {
+    if (each.count == 0) continue;
+    if (each.first < end) refuse("the offsets make two ranks' parts of the output overlap");
+    end = each.first + each.count;
+  }
 }
 
 class preparer {

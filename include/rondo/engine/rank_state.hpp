@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "rondo/call/progress.hpp"
 #include "rondo/core/thread_gate.hpp"
 #include "rondo/engine/progress_thread.hpp"
 #include "rondo/engine/recorder.hpp"
@@ -67,7 +68,7 @@ struct rank_facts {
   std::shared_ptr<alarm> shared_alarm{};
 };
 
-class rank_state final : progress_thread::work {
+class rank_state final : public rank_requests, progress_thread::work {
  public:
   /// A communicator. Those of its functions that return nothing do nothing if another thread is in
   /// it.
@@ -120,6 +121,12 @@ class rank_state final : progress_thread::work {
     for (member* each : members_) {
       if (each != busy) each->help(stalled);
     }
+  }
+
+  void advance_all() override {
+    thread_gate open;
+    if (const thread_gate::pass inside{gate() ? gate_ : open}) return help_all_but(nullptr);
+    if (gate_.is_reserved()) refuse("progress() is called by ", thread_level_complaint(true));
   }
 
   /// Reaches each `wanted` rank that it can once, through the communicator `entered` if possible.
@@ -204,18 +211,11 @@ class rank_state final : progress_thread::work {
   std::vector<int> processes_;  ///< By identity; zero where none is known.
 };
 
-// These two are exported, so that shared libraries that hide their symbols still find one of each.
-
-/// The state of the rank that this whole process is. It lasts as long as static communicators do.
+/// The state of the rank that this whole process is. It lasts as long as static communicators do,
+/// and is exported, so that shared libraries that hide their symbols still find one.
 [[gnu::visibility("default")]] inline const std::shared_ptr<rank_state>& process_rank() {
   static const auto* const state = new std::shared_ptr<rank_state>{std::make_shared<rank_state>()};
   return *state;
-}
-
-/// The state of the rank that this thread is, inside `threads::run`.
-[[gnu::visibility("default")]] inline rank_state*& thread_rank() {
-  static thread_local rank_state* state = nullptr;
-  return state;
 }
 
 }  // namespace rondo::detail

@@ -12,8 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include "rondo/call/job.hpp"
 #include "rondo/core/variables.hpp"
-#include "rondo/engine/job.hpp"
 
 namespace rondo::detail {
 

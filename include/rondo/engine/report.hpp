@@ -1,6 +1,6 @@
 #pragma once
 
-// Describes a collective, and the disagreement of ranks about one.
+// Describes a call, and the disagreement of ranks about one.
 
 #include <algorithm>
 #include <array>
@@ -12,8 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "rondo/call/job.hpp"
 #include "rondo/core/words.hpp"
-#include "rondo/engine/call.hpp"
 
 namespace rondo::detail {
 
@@ -55,6 +55,21 @@ inline std::string describe(const collective& subject) {
   if (traits_of(said.kind).root != at_root::neither) result += text(", root ", said.root);
   if (said.plan) result += text(" by ", said.plan->name);
   return result + label_text(said.where);
+}
+
+inline std::string describe(const message& item) {
+  const std::string peer = item.peer == any_source ? "any rank" : text("rank ", item.peer);
+  return text(item.sending ? "send of " : "recv of ", item.type.name(), to_text(item.data.shape()),
+              item.sending ? " to " : " from ", peer,
+              item.tag > 0 ? text(" with tag ", item.tag) : "");
+}
+
+inline std::string describe(const job& subject, const message* unfinished = nullptr) {
+  if (subject.is_collective) return describe(subject.subject);
+  if (!unfinished && !subject.messages.empty()) unfinished = subject.messages.data();
+  const std::string_view purpose = subject.subject.said.purpose;
+  return text(unfinished ? describe(*unfinished) : std::string{purpose},
+              label_text(subject.where()));
 }
 
 /// What each rank tells the others once a vote has failed.

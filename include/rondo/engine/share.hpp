@@ -11,8 +11,9 @@
 #include <string_view>
 #include <vector>
 
-#include "rondo/engine/driver.hpp"
-#include "rondo/engine/launch.hpp"
+#include "rondo/call/driver.hpp"
+#include "rondo/call/launch.hpp"
+#include "rondo/engine/rank_state.hpp"
 #include "rondo/node/region.hpp"
 #include "rondo/node/topology.hpp"
 

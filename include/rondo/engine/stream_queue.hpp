@@ -16,10 +16,10 @@
 #include <utility>
 #include <vector>
 
+#include "rondo/call/stream_side.hpp"
 #include "rondo/engine/convoy.hpp"
 #include "rondo/engine/stream_order.hpp"
 #include "rondo/engine/stream_runner.hpp"
-#include "rondo/engine/stream_side.hpp"
 
 namespace rondo::detail {
 

@@ -8,7 +8,7 @@
 
 #include "rondo/algorithm/direct.hpp"
 #include "rondo/algorithm/selection.hpp"
-#include "rondo/engine/call.hpp"
+#include "rondo/call/call.hpp"
 #include "rondo/engine/native_runner.hpp"
 #include "rondo/engine/schedule_runner.hpp"
 

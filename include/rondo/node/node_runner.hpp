@@ -18,7 +18,7 @@
 #include "rondo/core/task.hpp"
 #include "rondo/node/board.hpp"
 #include "rondo/node/buffer_directory.hpp"
-#include "rondo/node/short_path.hpp"
+
 #include "rondo/transport/host_memory.hpp"
 #include "rondo/transport/workbench.hpp"
 
@@ -43,7 +43,7 @@ class node_runner {
 
   const board& slots() const { return board_; }
   buffer_directory& buffers() { return buffers_; }
-  const short_path& shortcut() const { return shortcut_; }
+  board& slots() { return board_; }
   const vote& tally() const { return tally_; }
 
   /// Ranks in `work` are local ranks. It must outlive the run.
@@ -259,7 +259,7 @@ class node_runner {
   int rank_;
   int size_;
   buffer_directory buffers_;
-  short_path shortcut_{board_, buffers_};
+
   host_memory memory_;
   workbench<host_memory> bench_{memory_};
   std::vector<place> sources_;

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "rondo/call/checks.hpp"
 #include "rondo/core/flat_view.hpp"
-#include "rondo/engine/arguments.hpp"
 
 namespace rondo::detail {
 

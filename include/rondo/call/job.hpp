@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <cstddef>
@@ -14,9 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "rondo/engine/call.hpp"
-#include "rondo/engine/report.hpp"
-#include "rondo/node/channel.hpp"
+#include "rondo/call/call.hpp"
+#include "rondo/core/space.hpp"
 
 namespace rondo {
 
@@ -37,6 +35,8 @@ struct status {
 
 namespace detail {
 
+class channel;
+
 /// One send or receive, without its types.
 struct message {
   layout data;
@@ -48,13 +48,6 @@ struct message {
   channel* shortcut = nullptr;  ///< Through shared memory, where there is one.
   channel* twin = nullptr;
 };
-
-inline std::string describe(const message& item) {
-  const std::string peer = item.peer == any_source ? "any rank" : text("rank ", item.peer);
-  return text(item.sending ? "send of " : "recv of ", item.type.name(), to_text(item.data.shape()),
-              item.sending ? " to " : " from ", peer,
-              item.tag > 0 ? text(" with tag ", item.tag) : "");
-}
 
 /// A copy of a value whose type is known only to the caller. Plain values cost no allocation.
 class kept_value {
@@ -157,28 +150,7 @@ struct job {
   void run_epilogue() {
     if (std::exchange(epilogue_is_due, false) && !error) epilogue();
   }
-
-  /// Copies what the call borrowed from its statement, but for the typed values.
-  void detach() {
-    call& said = subject.said;
-    name = said.where.name();
-    said.where = {name, said.where.where()};
-    shapes.resize(std::max({shapes.size(), messages.size(), std::size_t{2}}));
-    if (is_collective) {
-      shapes[0].adopt(said.input);
-      shapes[1].adopt(said.output);
-    }
-    for (std::size_t i = 0; i < messages.size(); ++i) shapes[i].adopt(messages[i].data);
-  }
 };
-
-inline std::string describe(const job& subject, const message* unfinished = nullptr) {
-  if (subject.is_collective) return describe(subject.subject);
-  if (!unfinished && !subject.messages.empty()) unfinished = subject.messages.data();
-  const std::string_view purpose = subject.subject.said.purpose;
-  return text(unfinished ? describe(*unfinished) : std::string{purpose},
-              label_text(subject.where()));
-}
 
 }  // namespace detail
 }  // namespace rondo

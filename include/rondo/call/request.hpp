@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include "rondo/engine/driver.hpp"
-#include "rondo/engine/job.hpp"
-#include "rondo/engine/rank_state.hpp"
+#include "rondo/call/driver.hpp"
+#include "rondo/call/job.hpp"
+#include "rondo/call/progress.hpp"
 
 namespace rondo {
 namespace detail {
@@ -19,20 +19,21 @@ class job_handle {
   job_handle() = default;
   explicit job_handle(driver& engine)
       : engine_{engine.shared_from_this()}, job_{engine.acquire()} {}
-  job_handle(job_handle&&) noexcept = default;
+  job_handle(job_handle&& other) noexcept
+      : engine_{std::move(other.engine_)}, job_{std::exchange(other.job_, nullptr)} {}
   job_handle& operator=(job_handle&& other) noexcept {
     const job_handle replaced{std::move(*this)};
     engine_ = std::move(other.engine_);
-    job_ = std::move(other.job_);
+    job_ = std::exchange(other.job_, nullptr);
     return *this;
   }
   ~job_handle() {
-    if (job_) engine_->release(std::move(job_));
+    if (job_) engine_->release(job_);
   }
 
   explicit operator bool() const noexcept { return job_ != nullptr; }
   job& operator*() const noexcept { return *job_; }
-  job* operator->() const noexcept { return job_.get(); }
+  job* operator->() const noexcept { return job_; }
 
   driver& engine() const noexcept { return *engine_; }
 
@@ -49,7 +50,7 @@ class job_handle {
 
  private:
   std::shared_ptr<driver> engine_;
-  std::unique_ptr<job> job_;
+  job* job_ = nullptr;
 };
 
 }  // namespace detail
@@ -236,18 +237,5 @@ class [[nodiscard]] persistent {
   detail::job_handle job_;
   bool active_ = false;
 };
-
-/// Advances this rank's requests on all its communicators, without waiting. Call it now and then
-/// during long computation. Errors are kept for each request's `test` or `wait`.
-inline void progress() {
-  detail::rank_state& home =
-      detail::thread_rank() ? *detail::thread_rank() : *detail::process_rank();
-  detail::thread_gate open;
-  detail::thread_gate& gate = home.gate() ? *home.gate() : open;
-  if (const detail::thread_gate::pass inside{gate}) return home.help_all_but(nullptr);
-  if (gate.is_reserved()) {
-    detail::refuse("progress() is called by ", detail::thread_level_complaint(true));
-  }
-}
 
 }  // namespace rondo

@@ -5,10 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "rondo/engine/job.hpp"
-#include "rondo/engine/roll_call.hpp"
+#include "rondo/call/job.hpp"
 
 namespace rondo::detail {
+
+struct predicament;
 
 /// The part of an engine that puts jobs on a GPU's stream, as the rest of the engine sees it.
 class stream_side {

@@ -103,15 +103,4 @@ inline void read_counts(const counts& given, const layout& data, const layout& m
   }
 }
 
-inline void check_disjoint(const std::vector<part>& parts, std::vector<part>& sorted) {
-  sorted = parts;
-  std::ranges::sort(sorted, {}, &part::first);
-  index end = 0;
-  for (const part& each : sorted) {
-    if (each.count == 0) continue;
-    if (each.first < end) refuse("the offsets make two ranks' parts of the output overlap");
-    end = each.first + each.count;
-  }
-}
-
 }  // namespace rondo::detail

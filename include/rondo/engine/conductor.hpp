@@ -2,59 +2,68 @@
 
 // The half of the engine that knows no transport: the life of jobs.
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "rondo/call/job.hpp"
 #include "rondo/core/error.hpp"
-#include "rondo/engine/job.hpp"
+#include "rondo/engine/exchange_setup.hpp"
 #include "rondo/engine/pacer.hpp"
+#include "rondo/engine/prepare.hpp"
+#include "rondo/engine/shared_allocation.hpp"
 
 namespace rondo::detail {
 
-class driver : public pacer, public std::enable_shared_from_this<driver> {
+class conductor : public pacer {
  public:
   using pacer::pacer;
 
   virtual void use_node(region slots) = 0;
 
-  std::uint64_t collectives_finished() const noexcept { return finished_; }
-
   bool is_recorded() const noexcept { return recorder_ != nullptr; }
   void use_recorder(recorder& calls) {
     const std::scoped_lock lock{turn_};
     recorder_ = &calls;
-    shortcut_ = nullptr;
+    shortcut_.reset();
   }
 
-  /// Lets an idle engine take device data. Returns the side that it had before, if any.
-  std::unique_ptr<stream_side> use_device(std::unique_ptr<stream_side> side) {
+  std::unique_ptr<stream_side> use_device(std::unique_ptr<stream_side> side) override {
     const std::scoped_lock lock{turn_};
     resident_.device = {};
     for (const auto& each : spare_) each->device = {};
     return std::exchange(device_, std::move(side));
   }
-  stream_side& device() const noexcept { return *device_; }
 
-  /// The job of a blocking call, whose arguments stay where they are until it is done.
-  job& resident() noexcept { return resident_; }
+  std::shared_ptr<std::byte> allocate_shared(element_type type, index count,
+                                             const label& where) override {
+    return detail::allocate_shared(*this, type, count, where);
+  }
+  std::shared_ptr<void> connect(std::span<message> items, bool on_host,
+                                const label& where) override {
+    return connect_exchange(*this, items, on_host, where);
+  }
+  void check(std::span<const message> items, const label& where) override {
+    check_messages(*this, items, where);
+  }
 
-  /// A job for a request, which gives it back with `release`.
-  std::unique_ptr<job> acquire() {
+  job* acquire() override {
     const std::scoped_lock lock{turn_};
     spare_.reserve(++jobs_out_ + spare_.size());
-    if (spare_.empty()) return std::make_unique<job>();
-    std::unique_ptr<job> reused = std::move(spare_.back());
+    if (spare_.empty()) return new job;
+    job* const reused = spare_.back().release();
     spare_.pop_back();
     return reused;
   }
 
-  /// Dropping a job that is still under way fails the communicator, since peers depend on it.
-  void release(std::unique_ptr<job> dropped) noexcept {
+  void release(job* dropped) noexcept override {
     const std::scoped_lock lock{turn_};
     let_go(*dropped);
     if (!dropped->done) nudge();
@@ -68,11 +77,10 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     dropped->reduction.reset();
     dropped->epilogue = nullptr;
     --jobs_out_;
-    spare_.push_back(std::move(dropped));
+    spare_.emplace_back(dropped);
   }
 
-  /// Fails the communicator, for a rank that will not make a call that others count on.
-  void give_up(const job& subject, std::string_view cause) noexcept {
+  void give_up(const job& subject, std::string_view cause) noexcept override {
     const std::scoped_lock lock{turn_};
     guarded([&]() -> bool {
       throw transport_error{text("rank ", rank(), " has given up the call",
@@ -80,9 +88,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     });
   }
 
-  /// Starts a job without waiting for any other rank, unless a graph is being captured, which may
-  /// end as soon as this returns.
-  void start(job& started) {
+  void start(job& started) override {
     bool unfinished = false;
     {
       const std::scoped_lock lock{turn_};
@@ -95,37 +101,40 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     if (background_ && unfinished) background_->wake();
   }
 
-  /// Starts a job, and waits for it. One on device data ends once it is on the stream, unless it is
-  /// `watched`.
-  void run(job& started, bool watched = false) {
+  void run(bool watched) override {
     const std::scoped_lock lock{turn_};
-    admit(started);
-    want(started, watched);
-    await(started);
-    conclude(started);
+    if (shortcut_ && !first_ && is_plain(resident_) && shortcut_->attempt(resident_.subject.said)) {
+      ++finished_;
+      return count_move();
+    }
+    prepare(resident_);
+    admit(resident_);
+    want(resident_, watched);
+    await(resident_);
+    conclude(resident_);
   }
 
-  /// Returns whether the call is done. If not, it must be `run` next.
-  [[gnu::always_inline]] bool try_short(const short_call& small, const label& where) {
-    const entry inside{*this, where};
-    const std::scoped_lock lock{turn_};
-    if (!shortcut_ || first_ || !shortcut_->attempt(small)) return false;
-    ++finished_;
-    count_move();
-    return true;
+  void prepare(job& filled) final {
+    const bool is_blocking = &filled == &resident_;
+    const bool on_host = filled.subject.said.on_host;
+    // A call that may be given up must not lend the user's memory to a transport that keeps it.
+    // NCCL lets go of it when it is aborted.
+    filled.lendable = !on_host || (is_blocking && settings().timeout.count() <= 0);
+    filled.device.used = !on_host;
+    filled.device.handed_over = false;
+    if (!is_blocking) detach(filled);
+    if (!filled.is_collective) return;
+    filled.subject.checked = settings().agreement || !filled.subject.said.purpose.empty();
+    preparer{filled.subject, rank(), size()}.run(filled.lendable);
   }
 
-  // The caller of these six has an `entry`.
-
-  /// Waits for a job to end, and leaves its outcome to `test`.
-  void wait(job& subject) {
+  void wait(job& subject) override {
     const std::scoped_lock lock{turn_};
     want(subject, true);
     await(subject);
   }
 
-  /// Waits for a job as `run` would have, and throws its error.
-  void hand_over(job& subject) {
+  void hand_over(job& subject) override {
     const std::scoped_lock lock{turn_};
     want(subject, false);
     await(subject);
@@ -133,9 +142,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     subject.device.handed_over = subject.device.used;
   }
 
-  /// The same, but makes another stream wait for the job, and leaves any error to `test`. Returns
-  /// whether there is none.
-  bool hand_over_to(void* stream, job& subject) {
+  bool hand_over_to(void* stream, job& subject) override {
     const std::scoped_lock lock{turn_};
     want(subject, false);
     await(subject);
@@ -146,9 +153,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     return true;
   }
 
-  /// Throws the job's error, once, if it has ended with one. A loop of tests is a wait like any
-  /// other, but for a receive from any rank, which may be meant to stay open.
-  bool test(job& subject) {
+  bool test(job& subject) override {
     const std::scoped_lock lock{turn_};
     want(subject, true);
     if (subject.done || subject.is_collective || subject.device.used ||
@@ -162,15 +167,13 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     return subject.done;
   }
 
-  /// One step of a wait whose loop is elsewhere.
-  void poll(job& subject) {
+  void poll(job& subject) override {
     const std::scoped_lock lock{turn_};
     want(subject, true);
     poll_once(subject);
   }
 
-  /// Whether a job has ended, and a count that grows whenever anything here moves.
-  std::pair<bool, std::uint64_t> look_at(const job& subject) {
+  std::pair<bool, std::uint64_t> look_at(const job& subject) override {
     const std::scoped_lock lock{turn_};
     return {subject.done, moves_};
   }
@@ -189,7 +192,7 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
     if (device_) guarded([&] { return drain(); });
     depart();
     if (device_) device_->close();
-    shortcut_ = nullptr;
+    shortcut_.reset();
     if (!failure_) failure_.emplace(failure{text(title(), " is used, but ", cause)});
   }
 
@@ -199,10 +202,30 @@ class driver : public pacer, public std::enable_shared_from_this<driver> {
   /// Says farewell, and closes the transport.
   virtual void depart() noexcept = 0;
 
-  std::uint64_t finished_ = 0;  ///< The user's collectives, not those that set things up.
   recorder* recorder_ = nullptr;
 
  private:
+  /// Whether it is one of the user's collectives, with nothing to it but what it says.
+  static bool is_plain(const job& subject) {
+    return subject.is_collective && !subject.continuation && !subject.subject.fault &&
+           subject.subject.said.purpose.empty();
+  }
+
+  /// Copies what the call borrowed from its statement, but for the typed values.
+  static void detach(job& filled) {
+    call& said = filled.subject.said;
+    filled.name = said.where.name();
+    said.where = {filled.name, said.where.where()};
+    std::vector<kept_shape>& shapes = filled.shapes;
+    shapes.resize(std::max({shapes.size(), filled.messages.size(), std::size_t{2}}));
+    if (filled.is_collective) {
+      shapes[0].adopt(said.input);
+      shapes[1].adopt(said.output);
+    }
+    for (std::size_t i = 0; i < filled.messages.size(); ++i)
+      shapes[i].adopt(filled.messages[i].data);
+  }
+
   void admit(job& started) {
     if (failure_) std::rethrow_exception(failure_->error());
     started.error = nullptr;

@@ -8,11 +8,13 @@
 
 #include "rondo/core/options.hpp"
 #include "rondo/core/words.hpp"
-#include "rondo/engine/rank_state.hpp"
-#include "rondo/node/region.hpp"
+
 #include "rondo/node/topology.hpp"
 
 namespace rondo::detail {
+
+class rank_state;
+struct sharing;
 
 /// What a rank knows about one communicator: its options, who is in it, and where they are.
 class roster {
@@ -48,7 +50,7 @@ class roster {
   std::shared_ptr<rank_state> home_;
   topology ranks_;
   std::vector<int> identities_;
-  const sharing* sharing_ = &heap_sharing;
+  const sharing* sharing_ = nullptr;
   std::uint32_t exchanges_ = 0;
 };
 

@@ -5,10 +5,14 @@
 #include <type_traits>
 #include <utility>
 
+#include "rondo/call/driver.hpp"
 #include "rondo/core/space.hpp"
-#include "rondo/engine/engine.hpp"
 
 namespace rondo {
+
+/// As the colour of a split: this rank joins no new communicator, and gets an empty one.
+inline constexpr int no_color = -0x7ffffff3;
+
 namespace detail {
 
 [[noreturn]] inline void refuse_empty() {
@@ -16,15 +20,13 @@ namespace detail {
 }
 
 /// What host communicators have in common: each is the one owner of an engine.
-template <host_link Link>
 class communicator_base {
  public:
   /// Where the data of its calls must be.
-  using space_type = typename Link::space_type;
+  using space_type = host_space;
 
   communicator_base() = default;
-  explicit communicator_base(std::shared_ptr<engine<Link>> made) noexcept
-      : engine_{std::move(made)} {}
+  explicit communicator_base(std::shared_ptr<driver> made) noexcept : engine_{std::move(made)} {}
   communicator_base(communicator_base&&) noexcept = default;
   communicator_base& operator=(communicator_base&&) noexcept = default;
   ~communicator_base() = default;
@@ -38,13 +40,13 @@ class communicator_base {
   int local_rank() const { return engine_of(*this).ranks().local_rank; }
   int local_size() const { return engine_of(*this).ranks().local_size(); }
 
-  friend engine<Link>& engine_of(const communicator_base& comm) {
+  friend driver& engine_of(const communicator_base& comm) {
     if (!comm.engine_) refuse_empty();
     return *comm.engine_;
   }
 
  private:
-  std::shared_ptr<engine<Link>> engine_;
+  std::shared_ptr<driver> engine_;
 };
 
 }  // namespace detail

@@ -8,25 +8,17 @@
 #include <cstdint>
 
 #include "rondo/algorithm/selection.hpp"
-#include "rondo/core/reducer.hpp"
+#include "rondo/call/call.hpp"
+#include "rondo/core/overlap.hpp"
 #include "rondo/node/board.hpp"
 #include "rondo/node/buffer_directory.hpp"
 
 namespace rondo::detail {
 
-/// An allreduce of dense, valid buffers, by a reduction that neither widens nor throws.
-struct short_call {
-  const std::byte* input;
-  std::byte* output;
-  index count;
-  index bytes;
-  std::uint64_t hash;
-  reducer reduction;
-};
-
 class short_path {
  public:
-  short_path(board& slots, const buffer_directory& buffers) : board_{&slots}, buffers_{&buffers} {
+  short_path(board& slots, const buffer_directory& buffers, bool checked)
+      : board_{&slots}, buffers_{&buffers}, checked_{checked} {
     while (
         most_bytes_ > 0 &&
         select(operation::allreduce, most_bytes_, slots.size(), placement::one_node, false).way !=
@@ -36,7 +28,25 @@ class short_path {
   }
 
   /// Returns whether the call is done. If not, it must go to the engine next.
-  [[gnu::always_inline]] bool attempt(const short_call& small) const {
+  [[gnu::always_inline]] bool attempt(const call& said) const {
+    const layout& from = said.input;
+    const layout& to = said.output;
+    if (said.kind != operation::allreduce || said.plan || !said.on_host ||
+        said.reduction == fold::user || said.kernels.widen ||
+        said.type.kind == element_type::family::other ||
+        said.kernels.partial_size != from.element_size || said.type.size != from.element_size ||
+        !from.dense || !to.dense || from.size <= 0 || !from.data || !to.data ||
+        !equal(from.shape(), to.shape()) || (from.data != to.data && overlap(from, to))) {
+      return false;
+    }
+    const short_call small{from.data,
+                           to.data,
+                           from.size,
+                           from.bytes(),
+                           checked_
+                               ? fingerprint(said, said.where.name(), from.rows(), from.row_shape())
+                               : vote{}.hash,
+                           said.kernels};
     if (small.bytes > most_bytes_ || buffers_->find(small.input, small.bytes)) return false;
     board& slots = *board_;
     notice& draft = slots.draft();
@@ -60,6 +70,15 @@ class short_path {
   }
 
  private:
+  struct short_call {
+    const std::byte* input;
+    std::byte* output;
+    index count;
+    index bytes;
+    std::uint64_t hash;
+    const reducer& reduction;
+  };
+
   [[gnu::always_inline]] void reduce(const short_call& small) const {
     const board& slots = *board_;
     // Past rank 1, the output holds a partial sum before this rank's turn, and may be the input.
@@ -77,6 +96,7 @@ class short_path {
 
   board* board_;
   const buffer_directory* buffers_;
+  bool checked_;
   index most_bytes_ = 16 * kib;
 };
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "rondo/engine/driver.hpp"
-#include "rondo/engine/prepare.hpp"
-#include "rondo/engine/request.hpp"
+#include "rondo/call/driver.hpp"
+
+#include "rondo/call/request.hpp"
 
 namespace rondo::detail {
 
@@ -28,12 +28,8 @@ class launcher {
     target.continuation = nullptr;
     target.messages.clear();
     target.subject.fault.reason.clear();
-    // A call that may be given up must not lend the user's memory to a transport that keeps it.
-    // NCCL lets go of it when it is aborted.
-    target.lendable =
-        !on_host || (Mode == mode::blocking && engine.settings().timeout.count() <= 0);
-    target.device.used = !on_host;
-    target.device.joins = target.device.handed_over = false;
+    target.subject.said.on_host = on_host;
+    target.device.joins = false;
   }
 
   job& get() const { return Mode == mode::blocking ? engine_->resident() : *handle_; }
@@ -54,38 +50,32 @@ class launcher {
 
   /// Launches the collective that `said()` now describes.
   auto collective() {
-    job& target = get();
-    target.is_collective = true;
-    target.subject.checked = engine_->settings().agreement || !said().purpose.empty();
-    if constexpr (Mode != mode::blocking) target.detach();
-    preparer{target.subject, engine_->rank(), engine_->size()}.run(target.lendable);
+    get().is_collective = true;
     return go();
   }
 
   /// Launches the messages that the job now lists.
-  auto messages(const label& where, [[maybe_unused]] const std::shared_ptr<void>& owned = nullptr) {
+  auto messages(const label& where, const std::shared_ptr<void>& owned = nullptr) {
     job& target = get();
     target.is_collective = false;
     said().where = where;
     said().purpose = "messages";
     target.device.joins = Mode != mode::persistent;
-    if constexpr (Mode != mode::blocking) target.detach();
-    if constexpr (Mode == mode::persistent) {
-      return persistent{std::move(handle_), owned};
-    } else {
-      return go();
-    }
+    return go(owned);
   }
 
  private:
-  auto go() {
+  auto go([[maybe_unused]] const std::shared_ptr<void>& owned = nullptr) {
     if constexpr (Mode == mode::blocking) {
-      engine_->run(get());
-    } else if constexpr (Mode == mode::request) {
-      handle_.start();
-      return request{std::move(handle_)};
+      engine_->run(false);
     } else {
-      return persistent{std::move(handle_)};
+      engine_->prepare(*handle_);
+      if constexpr (Mode == mode::request) {
+        handle_.start();
+        return request{std::move(handle_)};
+      } else {
+        return persistent{std::move(handle_), owned};
+      }
     }
   }
 
@@ -109,8 +99,8 @@ inline void await_stream(driver& engine, std::string_view purpose, const label& 
                          bool watched = true) {
   const launcher<mode::blocking> launch{engine, where, false};
   launch.get().is_collective = false;
-  launch.said() = {.where = where, .purpose = purpose};
-  engine.run(launch.get(), watched);
+  launch.said() = {.on_host = false, .where = where, .purpose = purpose};
+  engine.run(watched);
 }
 
 /// An in-place call on rondo's own records, one for each rank, in host memory.

@@ -1,0 +1,11 @@
+#pragma once
+
+// A program of many files can compile rondo's engine once instead of in each. It defines
+// RONDO_SEPARATE_ENGINE for all of them, and one includes this header.
+
+#if !defined(RONDO_SEPARATE_ENGINE)
+#error \
+    "rondo: rondo/mpi_engine.hpp needs -DRONDO_SEPARATE_ENGINE, here and in the program's other files"
+#endif
+
+#include "rondo/communicator/mpi_definitions.hpp"
