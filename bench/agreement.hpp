@@ -15,7 +15,7 @@ namespace bench {
 inline agreement_cost measure_agreement(arena& place, const series& work, int length) {
   const settings& run = *place.run;
   agreement_cost result{length * work.type->size, {}, {}};
-  buffers memory{*place.comm, result.bytes, false};
+  buffers memory{*place.comm, work.span_bytes(length), false};
   contender trial{place, side::rondo, work, length, memory};
   trial.run(1, 0);
   const int calls = run.iterations ? *run.iterations : pick_iterations(trial) / 4;

@@ -3,11 +3,16 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
 
 #include <rondo/mpi.hpp>
 
 #include "collectives.hpp"
 #include "elements.hpp"
+#include "forms/form.hpp"
+#include "forms/mpi_objects.hpp"
 #include "layout.hpp"
 
 namespace bench {
@@ -22,9 +27,41 @@ struct call {
   const layout* shape;
   std::byte* input;  ///< In place, it points into the output.
   std::byte* output;
-  /// Made by the first call of an `exchange`, which is never timed.
+  int stride = 1;  ///< Of both buffers, in elements.
+  // These are made by the first call, which is never timed.
   mutable std::optional<rondo::exchange> batch{};
+  mutable std::optional<rondo::persistent> repeated{};
+  mutable mpi_objects mpi{};
 };
+
+/// Converts to the argument that naming an algorithm makes, so that one compiled call serves all.
+struct named {
+  schedule plan;
+
+  template <rondo::detail::operation Kind>
+  operator rondo::detail::choice<Kind>() const {
+    rondo::detail::choice<Kind> how;
+    how.plan = plan;
+    return how;
+  }
+};
+
+template <rondo::element T>
+std::span<T> elements(std::byte* data, int count) {
+  return {reinterpret_cast<T*>(data), static_cast<std::size_t>(count)};
+}
+
+/// rondo's side of a call. `reduction` is null for a collective that has none.
+caller rondo_caller(form how, const type_info& type, const reduction_info* reduction);
+
+/// One way to write a call with MPI. It has a name where there is a choice.
+struct mpi_way {
+  std::string_view name;
+  caller make;
+};
+
+/// Those that a competent user would try. There are none if this MPI lacks the form.
+std::vector<mpi_way> mpi_ways(form how, const collective_info& what);
 
 /// Makes the call with MPI's own collective, on `MPI_COMM_WORLD`.
 void call_mpi(const call& it);

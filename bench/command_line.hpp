@@ -101,9 +101,11 @@ inline void add_work_flags(CLI::App& app, wishes& asked) {
   add_list(app, "--algorithm", asked.algorithms, names_in(algorithms));
   add_list(app, "-d,--datatype", asked.types, names_in(element_types()));
   add_list(app, "-o,--op", asked.reductions, names_in(reductions));
+  add_list(app, "--form", asked.forms, names_in(forms));
+  add_number(app, "--stride", asked.stride, 2, 4096, "Of strided data, in elements (default 2)");
 }
 
-inline void add_method_flags(CLI::App& app, settings& run) {
+inline void add_method_flags(CLI::App& app, settings& run, std::string& other_type) {
   add_number(app, "--ranks-per-node", run.options.ranks_per_node, 0, 1'000'000,
              "rondo treats each machine as nodes of N ranks; MPI does not");
   app.add_flag_callback(
@@ -113,20 +115,28 @@ inline void add_method_flags(CLI::App& app, settings& run) {
   auto* shared = app.add_flag("--shared", run.shared,
                               "rondo's data is in shared_buffers, and MPI's in ordinary memory");
   app.add_flag_callback("--no-mpi", [&] { run.with_mpi = false; }, "Time rondo alone");
+  auto* floors = app.add_flag("--floors", run.floors,
+                              "Also time a memcpy of each size, and a cache line's round trip");
+  add_list(app, "--record", run.variables, "Environment variables to note in the results");
   const auto add_subject = [&](const char* name, measurement subject, const char* help) {
     return app.add_flag_callback(
                   name, [&run, subject] { run.subject = subject; }, help)
-        ->excludes(shared);
+        ->excludes(shared, floors);
   };
   auto* scratch = add_subject("--scratch", measurement::scratch,
                               "Measure one call's memory (default size 1G), not time");
   auto* agreement = add_subject("--agreement", measurement::agreement,
                                 "Time rondo with agreement on and off, not MPI")
                         ->excludes(scratch);
-  add_subject("--overlap", measurement::overlap,
-              "Measure how much of a float sum the progress thread hides")
-      ->excludes(scratch, agreement, "--collective", "--algorithm", "-d", "-o", "-n", "-w", "-c",
-                 "--in-place");
+  auto* overlap = add_subject("--overlap", measurement::overlap,
+                              "Measure how much of a float sum the progress thread hides")
+                      ->excludes(scratch, agreement, "--collective", "--algorithm", "-d", "-o",
+                                 "-n", "-w", "-c", "--in-place", "--form");
+  app.add_option("--against", other_type,
+                 "Time rondo beside itself on as many elements of this type, not MPI")
+      ->type_name("TYPE")
+      ->each([&run](const std::string&) { run.subject = measurement::against_type; })
+      ->excludes(shared, floors, scratch, agreement, overlap, "--form");
 }
 
 /// Collective. Throws on all ranks if any has a bad flag, or if their flags differ.
@@ -134,17 +144,21 @@ inline settings read_command_line(rondo::mpi::communicator& comm, int argc, char
   settings run;
   wishes asked;
   size_flags range;
+  std::string other_type;
   CLI::App app("Times rondo's collectives beside MPI's own, and checks every result.");
   app.option_defaults()->take_last();
   add_work_flags(app, asked);
   add_size_flags(app, range);
   add_common_flags(app, run, comm.size());
-  add_method_flags(app, run);
+  add_method_flags(app, run, other_type);
   parse_same_flags(comm, app, run, argc, argv);
   examples::together(comm, [&] {
     const bool scratch = run.subject == measurement::scratch;
     asked.sizes = scratch ? range.sizes(1 << 30, 0) : range.sizes(8, 64 << 20);
     run.work = select_work(asked, run.in_place, comm.size());
+    if (run.subject == measurement::against_type) {
+      run.other_type = select_other_type(other_type, run.work);
+    }
     for (const char* name : {"RONDO_AGREEMENT", "RONDO_PROGRESS_THREAD"}) {
       const bool compares =
           run.subject == measurement::agreement || run.subject == measurement::overlap;

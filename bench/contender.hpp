@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -10,6 +11,7 @@
 
 #include "buffers.hpp"
 #include "call.hpp"
+#include "forms/strides.hpp"
 #include "layout.hpp"
 #include "pattern.hpp"
 #include "settings.hpp"
@@ -18,7 +20,8 @@
 
 namespace bench {
 
-enum class side : bool { rondo, mpi };
+/// `copy` is the floor of a large call: every rank copies the largest buffer once, with `memcpy`.
+enum class side : std::uint8_t { rondo, mpi, copy };
 
 /// What the calls of a run have in common.
 struct arena {
@@ -31,13 +34,17 @@ struct arena {
 
 class contender {
  public:
-  /// rondo uses the arena's communicator, unless it is given another.
+  /// rondo uses the arena's communicator, unless it is given another. MPI makes its blocking call,
+  /// unless it is given another way.
   contender(arena& place, side who, const series& work, int length, buffers& memory,
-            const rondo::mpi::communicator* other = nullptr)
+            const rondo::mpi::communicator* other = nullptr, caller mpi = call_mpi)
       : place_{&place},
-        shape_{lay_out(work.what->kind, length, place.comm->rank(), place.comm->size(),
-                       place.run->root, place.run->in_place)},
-        pattern_{*work.type, work.folding(), place.comm->rank(), place.comm->size(), owed(who)},
+        shape_{who == side::copy
+                   ? lay_out_copy(length, place.comm->rank())
+                   : lay_out(work.what->kind, length, place.comm->rank(), place.comm->size(),
+                             place.run->root, place.run->in_place)},
+        pattern_{*work.type,         work.folding(), place.comm->rank(),
+                 place.comm->size(), owed(who),      work.stride},
         call_{.comm = other ? other : place.comm,
               .kind = work.what->kind,
               .plan = work.plan,
@@ -48,8 +55,12 @@ class contender {
               .input = shape_.in_place
                            ? memory.output.data() + shape_.input_offset * work.type->size
                            : memory.input.data(),
-              .output = memory.output.data()},
-        make_{who == side::mpi ? call_mpi : rondo_caller(work)} {}
+              .output = memory.output.data(),
+              .stride = work.stride},
+        make_{who == side::mpi ? mpi : own_caller(who, work)} {
+    mark_gaps(call_.input, shape_.input_count, call_.stride, 0.5F);
+    mend_output_gaps();
+  }
 
   contender(const contender&) = delete;
   contender& operator=(const contender&) = delete;
@@ -68,9 +79,18 @@ class contender {
   std::int64_t wrong() const { return tally(wrong_, MPI_SUM); }
 
  private:
-  static caller rondo_caller(const series& work) {
-    if (!work.reduction) return work.type->rondo_move;
-    return work.type->rondo_fold.at(static_cast<std::size_t>(work.folding()));
+  static caller own_caller(side who, const series& work) {
+    if (who == side::rondo) return rondo_caller(work.how->kind, *work.type, work.reduction);
+    return [](const call& it) {
+      const std::int64_t bytes = it.shape->input_count * it.type->size;
+      std::memcpy(it.output, it.input, static_cast<std::size_t>(bytes));
+    };
+  }
+
+  /// Each rank's gaps hold a value that is in no other buffer. Returns how many had lost it.
+  std::int64_t mend_output_gaps() const {
+    const auto mark = static_cast<float>(-1 - place_->comm->rank());
+    return mark_gaps(call_.output, shape_.output_count, call_.stride, mark);
   }
 
   /// MPI's exclusive scan leaves the first rank's output undefined.
@@ -87,7 +107,8 @@ class contender {
     const std::int64_t time = now() - start;
     // A rank that finishes early must not take memory bandwidth from one that is still timed.
     place_->gate.line_up();
-    if (place_->run->check) wrong_ += pattern_.count_wrong(call_.output, number);
+    if (place_->run->check)
+      wrong_ += pattern_.count_wrong(call_.output, number) + mend_output_gaps();
     return time;
   }
 

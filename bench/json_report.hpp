@@ -11,6 +11,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cliffs.hpp"
 #include "result.hpp"
 #include "settings.hpp"
 #include "system.hpp"
@@ -33,6 +34,7 @@ class json_report {
         {"compiler", system.compiler},
         {"ranks", system.ranks},
         {"machines", system.machines},
+        {"nodes", system.nodes},
         {"first_rank_cpus", system.first_rank_cpus},
         {"clock_ns", system.clock_nanoseconds},
         {"arguments", run.arguments},
@@ -42,8 +44,11 @@ class json_report {
         {"shared_buffer", run.shared},
         {"shared_memory", run.options.shared_memory},
         {"ranks_per_node", run.options.ranks_per_node},
+        {"variables", json::object()},
         {"series", json::array()},
     };
+    for (const std::string& name : run.variables)
+      document_["variables"][name] = variable_value(name);
   }
 
   void add(const series& work, std::span<const row> rows) {
@@ -54,10 +59,28 @@ class json_report {
                                {"rondo", describe(each, each.rondo)},
                                {"mpi", each.mpi ? describe(each, *each.mpi) : json{}},
                                {"ratio", or_null(each.ratio())}});
+      add_extras(entry["rows"].back(), each);
+    }
+    entry["cliffs"] = json::array();
+    for (const cliff& each : find_cliffs(rows)) {
+      entry["cliffs"].push_back(
+          {{"from_bytes", each.from_bytes}, {"to_bytes", each.to_bytes}, {"factor", each.factor}});
     }
     const auto summary = summarize(rows);
     entry["geometric_mean_ratio"] = summary ? json(summary->geometric_mean) : json{};
     entry["lowest_ratio"] = summary ? json(summary->lowest) : json{};
+  }
+
+  void add(const series& work, const type_info& other, std::span<const type_comparison> rows) {
+    json& entry = begin(work);
+    entry["other_type"] = other.name;
+    for (const type_comparison& each : rows) {
+      entry["against"].push_back({{"bytes", each.bytes},
+                                  {"count", each.count},
+                                  {"rondo", describe(each.first)},
+                                  {"other", describe(each.other)},
+                                  {"fraction", each.fraction()}});
+    }
   }
 
   void add(const series& work, const footprint& result) {
@@ -123,11 +146,22 @@ class json_report {
     return entry;
   }
 
+  static void add_extras(json& entry, const row& result) {
+    if (!result.mpi_way.empty()) entry["mpi_way"] = result.mpi_way;
+    for (const auto& [way, figures] : result.slower_mpi_ways) {
+      entry["slower_mpi_ways"][std::string{way}] = describe(figures);
+    }
+    if (result.copy) entry["memcpy"] = describe(*result.copy);
+    if (result.round_trip) entry["round_trip"] = describe(*result.round_trip);
+  }
+
   json& begin(const series& work) {
     return document_["series"].emplace_back(json{{"collective", work.what->name},
                                                  {"algorithm", work.algorithm->name},
                                                  {"type", work.type_name()},
-                                                 {"op", work.reduction_name()}});
+                                                 {"op", work.reduction_name()},
+                                                 {"form", work.how->name},
+                                                 {"stride", work.stride}});
   }
 
   void check_file() const {

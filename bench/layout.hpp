@@ -55,6 +55,14 @@ struct layout {
   std::vector<stretch> expected;
 };
 
+/// A copy of the rank's own input.
+inline layout lay_out_copy(int total, int rank) {
+  layout result;
+  result.input_count = result.output_count = total;
+  result.expected = {{0, total, rank, 1, 0}};
+  return result;
+}
+
 /// `total` is the length of the largest buffer on any rank.
 inline layout lay_out(collective kind, int total, int rank, int ranks, int root, bool in_place) {
   using enum collective;

@@ -19,6 +19,7 @@ rondo_halo = executable('rondo-halo', 'halo_exchange.cpp', dependencies: bench_d
 # No flags of its own: the figures are those of a user's program, built with plain -O2.
 rondo_bench = executable(
   'rondo-bench',
+  'forms/mpi_forms.cpp',
   'mpi_calls.cpp',
   'rondo_bench.cpp',
   'rondo_calls.cpp',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "elements.hpp"
+#include "forms/strides.hpp"
 #include "layout.hpp"
 
 namespace bench {
@@ -19,9 +21,14 @@ namespace bench {
 /// every call, and writing and checking run at the speed of memory without flushing the cache.
 class pattern {
  public:
+  /// Only floats may have a stride.
   pattern(const type_info& type, fold reduction, int rank, int ranks,
-          std::span<const stretch> expected)
-      : type_{&type}, reduction_{reduction}, ranks_{ranks}, input_{reference(rank, 1)} {
+          std::span<const stretch> expected, int stride = 1)
+      : type_{&type},
+        reduction_{reduction},
+        ranks_{ranks},
+        stride_{stride},
+        input_{reference(rank, 1)} {
     for (const stretch& each : expected) {
       expected_.push_back({each, reference(each.first_rank, each.ranks)});
     }
@@ -30,8 +37,14 @@ class pattern {
   void write_input(std::byte* input, std::int64_t count, std::int64_t call_number) const {
     for (std::int64_t done = 0; done < count;) {
       const auto from = piece(input_, call_number + done, count - done);
-      std::memcpy(input + done * type_->size, from.data(), from.size());
-      done += std::ssize(from) / type_->size;
+      const std::int64_t length = std::ssize(from) / type_->size;
+      std::byte* const to = input + done * stride_ * type_->size;
+      if (stride_ == 1) {
+        std::memcpy(to, from.data(), from.size());
+      } else {
+        unpack(to, reinterpret_cast<const float*>(from.data()), length, stride_);
+      }
+      done += length;
     }
   }
 
@@ -41,7 +54,7 @@ class pattern {
     for (const auto& [where, values] : expected_) {
       for (std::int64_t done = 0; done < where.count;) {
         const auto wanted = piece(values, call_number + where.position + done, where.count - done);
-        wrong += differences(output + (where.offset + done) * type_->size, wanted);
+        wrong += differences(output + (where.offset + done) * stride_ * type_->size, wanted);
         done += std::ssize(wanted) / type_->size;
       }
     }
@@ -100,6 +113,11 @@ class pattern {
   }
 
   std::int64_t differences(const std::byte* got, std::span<const std::byte> wanted) const {
+    std::array<float, period> packed;
+    if (stride_ > 1) {
+      pack(packed.data(), got, std::ssize(wanted) / type_->size, stride_);
+      got = reinterpret_cast<const std::byte*>(packed.data());
+    }
     if (std::memcmp(got, wanted.data(), wanted.size()) == 0) return 0;
     // A mean may divide, or multiply by a rounded reciprocal.
     const double tolerance = reduction_ == fold::mean ? 2 * type_->epsilon : 0;
@@ -115,6 +133,7 @@ class pattern {
   const type_info* type_;
   fold reduction_;
   int ranks_;
+  std::int64_t stride_;
   table input_;
   std::vector<expectation> expected_;
 };

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct timing {
     return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
   }
 
+  double fastest() const { return std::ranges::min(microseconds); }
+
   /// From the fastest repeat to the slowest, as a fraction of the median.
   double spread() const {
     const auto [least, most] = std::ranges::minmax(microseconds);
@@ -32,12 +35,33 @@ struct timing {
   }
 };
 
+inline std::optional<std::int64_t> wrong_in(const timing& one, const timing& other) {
+  return one.wrong && other.wrong ? std::optional{*one.wrong + *other.wrong} : std::nullopt;
+}
+
 struct row {
   std::int64_t bytes;
   std::int64_t count;  ///< Elements; for each rank, where the buffer has a part for each.
   double bus_factor;
   timing rondo;
-  std::optional<timing> mpi;
+  std::optional<timing> mpi;  ///< The fastest of its ways.
+  std::string_view mpi_way{};
+  std::vector<std::pair<std::string_view, timing>> slower_mpi_ways{};
+  std::optional<timing> copy{};
+  std::optional<timing> round_trip{};
+
+  void add_mpi(std::string_view way, timing figures) {
+    if (!mpi) {
+      mpi = std::move(figures);
+      mpi_way = way;
+      return;
+    }
+    if (figures.median() < mpi->median()) {
+      std::swap(figures, *mpi);
+      std::swap(way, mpi_way);
+    }
+    slower_mpi_ways.emplace_back(way, std::move(figures));
+  }
 
   /// In GB/s, with 10^9 bytes to the GB.
   double algorithm_bandwidth(const timing& of) const {
@@ -69,15 +93,23 @@ inline std::optional<ratio_summary> summarize(std::span<const row> rows) {
   return summary;
 }
 
+/// rondo on as many elements of two types.
+struct type_comparison {
+  std::int64_t bytes;  ///< Of the first type.
+  std::int64_t count;
+  timing first;
+  timing other;
+
+  double fraction() const { return first.median() / other.median(); }
+};
+
 /// One call with agreement on and off. Their repeats come in pairs.
 struct agreement_cost {
   std::int64_t bytes;
   timing on;
   timing off;
 
-  std::optional<std::int64_t> wrong() const {
-    return on.wrong && off.wrong ? std::optional{*on.wrong + *off.wrong} : std::nullopt;
-  }
+  std::optional<std::int64_t> wrong() const { return wrong_in(on, off); }
 
   /// The median of the pairs' extra time, as a fraction, and the standard error of that median.
   std::pair<double, double> cost() const {

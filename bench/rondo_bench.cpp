@@ -31,19 +31,34 @@ struct reports {
   std::optional<json_report> json{};
 };
 
-// These four are collective, and return the number of wrong values from rondo.
+// These five are collective, and return the number of wrong values from rondo.
 
 std::int64_t run_against_mpi(arena& place, const series& work, reports& to) {
   std::int64_t wrong = 0;
   std::vector<row> rows;
+  std::optional<round_trip> bounce;
+  if (place.run->floors && !bounce.emplace().is_possible()) bounce.reset();
   for (const int length : work.lengths) {
-    const row& result = rows.emplace_back(measure(place, work, length));
+    const row& result =
+        rows.emplace_back(measure(place, work, length, bounce ? &*bounce : nullptr));
     wrong += result.rondo.wrong.value_or(0);
     if (rows.size() == 1) print_heading(to.out, work, result.mpi.has_value());
     print_row(to.out, work, result);
   }
   print_summary(to.out, rows);
   if (to.json) to.json->add(work, rows);
+  return wrong;
+}
+
+std::int64_t run_against_type(arena& place, const series& work, reports& to) {
+  std::int64_t wrong = 0;
+  std::vector<type_comparison> rows;
+  print_comparison_heading(to.out, work, *place.run->other_type);
+  for (const int length : work.lengths) {
+    print_row(to.out, rows.emplace_back(compare_types(place, work, length)));
+    wrong += wrong_in(rows.back().first, rows.back().other).value_or(0);
+  }
+  if (to.json) to.json->add(work, *place.run->other_type, rows);
   return wrong;
 }
 
@@ -73,7 +88,8 @@ std::int64_t run_overlap(arena& place, const series& work, reports& to) {
 std::int64_t run_all(rondo::mpi::communicator& comm, const settings& run,
                      std::int64_t resident_at_start) {
   arena place{&comm, &run};
-  const system_info system{comm.size(), place.gate.machines(), clock_cost()};
+  const system_info system{comm.size(), place.gate.machines(), clock_cost(),
+                           tally(comm.local_rank() == 0 ? 1 : 0, MPI_SUM)};
   reports to{std::ostream{comm.rank() == 0 ? std::cout.rdbuf() : nullptr}};
   examples::together(comm, [&] {
     if (comm.rank() == 0 && !run.json.empty()) to.json.emplace(system, run);
@@ -83,6 +99,7 @@ std::int64_t run_all(rondo::mpi::communicator& comm, const settings& run,
   std::int64_t wrong = 0;
   for (const series& work : run.work) {
     if (run.subject == measurement::against_mpi) wrong += run_against_mpi(place, work, to);
+    if (run.subject == measurement::against_type) wrong += run_against_type(place, work, to);
     if (run.subject == measurement::agreement) wrong += run_agreement(place, work, to);
     if (run.subject == measurement::overlap) wrong += run_overlap(place, work, to);
     if (run.subject != measurement::scratch) continue;

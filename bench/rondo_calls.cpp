@@ -9,26 +9,10 @@
 
 #include "call.hpp"
 #include "elements.hpp"
+#include "forms/rondo_forms.hpp"
 
 namespace bench {
 namespace {
-
-/// Converts to the argument that naming an algorithm makes, so that one compiled call serves all.
-struct named {
-  schedule plan;
-
-  template <rondo::detail::operation Kind>
-  operator rondo::detail::choice<Kind>() const {
-    rondo::detail::choice<Kind> how;
-    how.plan = plan;
-    return how;
-  }
-};
-
-template <rondo::element T>
-std::span<T> elements(std::byte* data, int count) {
-  return {reinterpret_cast<T*>(data), static_cast<std::size_t>(count)};
-}
 
 /// In place, the input is the output, which is what rondo's one-buffer forms pass on.
 template <rondo::element T, rondo::reduction<T> Op>
@@ -129,6 +113,14 @@ type_info describe(std::string_view name, std::string_view alias, MPI_Datatype m
 }
 
 }  // namespace
+
+caller rondo_caller(form how, const type_info& type, const reduction_info* reduction) {
+  if (how == form::non_blocking) return call_non_blocking;
+  if (how == form::persistent) return call_persistent;
+  if (how == form::strided) return call_strided;
+  return reduction ? type.rondo_fold.at(static_cast<std::size_t>(reduction->kind))
+                   : type.rondo_move;
+}
 
 const std::array<type_info, 10>& element_types() {
   static const std::array types{

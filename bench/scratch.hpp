@@ -30,11 +30,12 @@ inline footprint measure_scratch(arena& place, const series& work, std::int64_t 
   });
   const int length = work.lengths.front();
   const std::int64_t bytes = length * work.type->size;
-  buffers memory{*place.comm, bytes, false};
+  buffers memory{*place.comm, work.span_bytes(length), false};
   contender calls{place, side::rondo, work, length, memory};
   calls.run(place.run->iterations.value_or(2), 0);
 
-  footprint result{bytes, tally(memory_status("VmHWM") - before - 2 * bytes, MPI_MAX), {}};
+  const std::int64_t growth = memory_status("VmHWM") - before - 2 * work.span_bytes(length);
+  footprint result{bytes, tally(growth, MPI_MAX), {}};
   if (place.run->check) result.wrong = calls.wrong();
   return result;
 }

@@ -14,6 +14,7 @@
 #include <system_error>
 #include <vector>
 
+#include "call.hpp"
 #include "settings.hpp"
 
 namespace bench {
@@ -91,6 +92,8 @@ struct wishes {
   std::vector<std::string> algorithms{"automatic"};
   std::vector<std::string> types{"float"};
   std::vector<std::string> reductions{"sum"};
+  std::vector<std::string> forms{"blocking"};
+  int stride = 2;
   std::vector<std::int64_t> sizes;
 };
 
@@ -117,6 +120,58 @@ inline void add_series(std::vector<series>& work, series next, const wishes& ask
   }
 }
 
+/// Why the benchmark lacks a call in its form, or nothing if it has it.
+inline std::string why_not_measured(const series& one, bool in_place) {
+  if (one.how->kind == form::blocking) return "";
+  if (in_place) return "--in-place";
+  if (!is_measured(one.how->kind, one.what->kind)) {
+    std::string reason{one.what->name};
+    reason += "; it has";
+    for (const collective_info& each : collectives) {
+      if (is_measured(one.how->kind, each.kind)) (reason += ' ') += each.name;
+    }
+    return reason;
+  }
+  const bool floats = one.what->kind == collective::barrier || one.type->name == "float";
+  return floats && one.folding() == fold::sum ? "" : "anything but float and sum";
+}
+
+/// Each of the blocking calls in each form that is asked for.
+inline std::vector<series> in_forms(const std::vector<series>& blocking, const wishes& asked,
+                                    bool in_place) {
+  const chosen ways{"--form", asked.forms, forms};
+  const auto has_all = [](const auto& names) { return std::ranges::count(names, "all") > 0; };
+  const bool skips =
+      ways.all || has_all(asked.collectives) || has_all(asked.types) || has_all(asked.reductions);
+  std::vector<series> work;
+  for (const form_info* how : ways.entries) {
+    for (series next : blocking) {
+      next.how = how;
+      if (how->kind == form::strided) next.stride = asked.stride;
+      if (const std::string reason = why_not_measured(next, in_place); reason.empty()) {
+        work.push_back(next);
+      } else if (!skips) {
+        refuse("--form ", how->name, " is not measured with ", reason);
+      }
+    }
+  }
+  return work;
+}
+
+/// The type that `--against` names, which must take every series' reduction.
+inline const type_info* select_other_type(const std::string& name,
+                                          const std::vector<series>& work) {
+  const chosen types{"--against", {name}, element_types()};
+  if (types.all) refuse("--against takes one type, not all");
+  const type_info* type = types.entries.front();
+  for (const series& each : work) {
+    if (!rondo_caller(form::blocking, *type, each.reduction)) {
+      refuse(each.reduction_name(), " is not defined on ", type->name);
+    }
+  }
+  return type;
+}
+
 /// Every combination. One that does not exist is skipped if it came from `all`, and else an error.
 inline std::vector<series> select_work(const wishes& asked, bool in_place, int ranks) {
   const chosen kinds{"--collective", asked.collectives, collectives};
@@ -136,6 +191,7 @@ inline std::vector<series> select_work(const wishes& asked, bool in_place, int r
       }
     }
   }
+  work = in_forms(work, asked, in_place);
   if (work.empty()) refuse("these flags leave nothing to measure");
   return work;
 }

@@ -7,14 +7,13 @@
 #include <atomic>
 #include <chrono>
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <memory>
 #include <thread>
 
 #include <rondo/mpi.hpp>
 
+#include "machine_memory.hpp"
 #include "tally.hpp"
 
 namespace bench {
@@ -31,35 +30,15 @@ class starting_gate {
  public:
   /// Collective over all ranks.
   starting_gate() {
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine_);
-    int rank = 0;
-    MPI_Comm_rank(machine_, &rank);
-    MPI_Comm_size(machine_, &ranks_);
-    leads_ = rank == 0;
     machines_ = tally(leads_ ? 1 : 0, MPI_SUM);
     if (machines_ > 1) MPI_Comm_split(MPI_COMM_WORLD, leads_ ? 0 : MPI_UNDEFINED, 0, &leaders_);
-
-    std::size_t room = sizeof(signals) + alignof(signals);
-    MPI_Aint bytes = leads_ ? static_cast<MPI_Aint>(room) : 0;
-    int unit = 1;
-    void* memory = nullptr;
-    MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, machine_, static_cast<void*>(&memory),
-                            &window_);
-    MPI_Win_shared_query(window_, 0, &bytes, &unit, static_cast<void*>(&memory));
-    signals_ = static_cast<signals*>(std::align(alignof(signals), sizeof(signals), memory, room));
-    if (leads_) std::construct_at(signals_);
-    MPI_Barrier(machine_);
   }
 
   starting_gate(const starting_gate&) = delete;
   starting_gate& operator=(const starting_gate&) = delete;
 
-  /// Freeing a window waits for the other ranks, so a rank that is failing leaves it to MPI.
   ~starting_gate() {
-    if (std::uncaught_exceptions() > 0) return;
-    MPI_Win_free(&window_);
-    if (leaders_ != MPI_COMM_NULL) MPI_Comm_free(&leaders_);
-    MPI_Comm_free(&machine_);
+    if (leaders_ != MPI_COMM_NULL && std::uncaught_exceptions() == 0) MPI_Comm_free(&leaders_);
   }
 
   std::int64_t machines() const { return machines_; }
@@ -68,7 +47,7 @@ class starting_gate {
   std::int64_t line_up() {
     ++rounds_;
     if (leads_) {
-      wait_until([&] { return signals_->arrivals == rounds_ * (ranks_ - 1); });
+      wait_until([&] { return signals_->arrivals == rounds_ * (signals_.ranks() - 1); });
       meet_other_machines();
       signals_->start = now() + notice;
       signals_->round = rounds_;
@@ -114,12 +93,9 @@ class starting_gate {
     wait_yielding(request);
   }
 
-  MPI_Comm machine_ = MPI_COMM_NULL;
+  machine_memory<signals> signals_;
+  bool leads_ = signals_.rank() == 0;
   MPI_Comm leaders_ = MPI_COMM_NULL;
-  MPI_Win window_ = MPI_WIN_NULL;
-  signals* signals_ = nullptr;
-  int ranks_ = 0;
-  bool leads_ = false;
   std::int64_t machines_ = 0;
   std::int64_t rounds_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <string>
@@ -46,10 +47,17 @@ inline std::string mpi_name() {
   return name;
 }
 
+/// Empty for a variable that is not set.
+inline std::string variable_value(const std::string& name) {
+  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any
+  return value ? value : "";
+}
+
 struct system_info {
   int ranks;
   std::int64_t machines;
   double clock_nanoseconds;
+  std::int64_t nodes = machines;  ///< As rondo sees them.
   std::string processor = processor_name();
   std::string first_rank_cpus = system_field("/proc/self/status", "Cpus_allowed_list");
   std::string mpi = mpi_name();

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "cliffs.hpp"
 #include "result.hpp"
 #include "settings.hpp"
 #include "system.hpp"
@@ -47,11 +48,21 @@ inline void print_preamble(std::ostream& out, const system_info& system, const s
   out << "# rondo-bench " << run.arguments << "\n# " << system.ranks << " rank(s) on "
       << system.machines << " machine(s), rank 0 on CPUs " << system.first_rank_cpus << " of "
       << system.processor << "\n# " << system.mpi << ", " << system.compiler << '\n';
+  for (const std::string& name : run.variables) {
+    out << "# " << name << '=' << variable_value(name) << '\n';
+  }
   if (run.subject != measurement::against_mpi) return;
   out << "# Times are the slowest rank's, and the median of " << run.repeats
       << " repeat(s). Both sides' include " << fixed(system.clock_nanoseconds, 0)
       << " ns for the clock.\n# The spread is the range of the repeats. The ratio is MPI's time "
          "over rondo's.\n";
+}
+
+inline std::string title(const series& work) {
+  std::string text{work.what->name};
+  (text += ", ") += work.algorithm->name;
+  if (work.how->kind != form::blocking) (text += ", ") += work.how->name;
+  return text;
 }
 
 inline void print_heading(std::ostream& out, const series& work, bool with_mpi) {
@@ -64,7 +75,7 @@ inline void print_heading(std::ostream& out, const series& work, bool with_mpi) 
   } else {
     names.resize(units.size() + 1);
   }
-  out << "#\n# " << work.what->name << ", " << work.algorithm->name << '\n';
+  out << "#\n# " << title(work) << '\n';
   print_cells(out, '#', names);
   print_cells(out, '#', units);
 }
@@ -88,15 +99,53 @@ inline void print_row(std::ostream& out, const series& work, const row& result) 
   print_cells(out, ' ', cells);
 }
 
+inline void print_floors(std::ostream& out, const row& result) {
+  if (!result.copy) return;
+  const auto print = [&](const char* name, const timing& floor) {
+    out << name << time_text(floor.median()) << " us (rondo takes "
+        << fixed(result.rondo.median() / floor.median(), 2) << "x)";
+  };
+  out << "# " << std::setw(10) << result.bytes << " B:";
+  print(" memcpy ", *result.copy);
+  if (result.round_trip) print(", cache line's round trip ", *result.round_trip);
+  out << '\n';
+}
+
 inline void print_summary(std::ostream& out, std::span<const row> rows) {
+  for (const row& each : rows) print_floors(out, each);
+  if (!rows.empty() && !rows.front().mpi_way.empty()) {
+    out << "# MPI's way, by size";
+    for (const row& each : rows) out << (&each == rows.data() ? ": " : ", ") << each.mpi_way;
+    out << '\n';
+  }
+  for (const cliff& each : find_cliffs(rows)) {
+    out << "# cliff: from " << each.from_bytes << " B to " << each.to_bytes << " B, rondo's time "
+        << (each.factor < 1 ? "falls to " : "jumps to ") << fixed(each.factor, 2) << "x\n";
+  }
   const auto summary = summarize(rows);
   if (!summary || rows.size() < 2) return;
   out << "# geometric mean of the ratios " << fixed(summary->geometric_mean, 2) << ", lowest "
       << fixed(summary->lowest, 2) << '\n';
 }
 
+inline void print_comparison_heading(std::ostream& out, const series& work,
+                                     const type_info& other) {
+  out << "#\n# " << title(work) << ": the time of " << work.type_name() << " over that of "
+      << other.name << ", for as many elements\n";
+  print_cells(out, '#',
+              {"size (B)", "count", "time", "spread", "other", "spread", "#wrong", "share"});
+}
+
+inline void print_row(std::ostream& out, const type_comparison& result) {
+  print_cells(out, ' ',
+              {std::to_string(result.bytes), std::to_string(result.count),
+               time_text(result.first.median()), fixed(100 * result.first.spread(), 0),
+               time_text(result.other.median()), fixed(100 * result.other.spread(), 0),
+               wrong_text(wrong_in(result.first, result.other)), fixed(result.fraction(), 2)});
+}
+
 inline void print_agreement_heading(std::ostream& out, const series& work) {
-  out << "#\n# " << work.what->name << ", " << work.algorithm->name << ", " << work.type_name()
+  out << "#\n# " << title(work) << ", " << work.type_name()
       << ": agreement on and off. The cost is the median of the repeats', with its standard "
          "error.\n";
   print_cells(out, '#', {"size (B)", "on (us)", "off (us)", "cost %", "error %", "#wrong"});
@@ -125,8 +174,8 @@ inline void print_row(std::ostream& out, const overlap& result) {
 }
 
 inline void print_footprint(std::ostream& out, const series& work, const footprint& result) {
-  out << "  " << work.what->name << ", " << work.algorithm->name << ", " << result.bytes << " B of "
-      << work.type_name() << ": " << fixed(static_cast<double>(result.growth) / (1 << 20), 1)
+  out << "  " << title(work) << ", " << result.bytes << " B of " << work.type_name() << ": "
+      << fixed(static_cast<double>(result.growth) / (1 << 20), 1)
       << " MiB a rank beyond the buffers, " << wrong_text(result.wrong) << " wrong\n";
 }
 
