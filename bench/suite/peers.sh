@@ -1,0 +1,55 @@
+# shellcheck shell=bash disable=SC2154,SC2034 # setup.sh, which is sourced first, shares its variables
+# Gets each MPI that rondo is measured against, and configures a build for it. peers.py runs them.
+
+all_peers=(mpich mpich5 openmpi openmpi5 intel)
+
+# check_peer NAME
+check_peer() {
+  [[ $1 != *' '* && " ${all_peers[*]} " == *" $1 "* ]] ||
+    die "MPI must be one of ${all_peers[*]}, not '$1'"
+}
+
+holds_mpi() { [[ -e $1/lib/libmpi.so && -x $1/bin/mpiexec ]]; }
+
+# install_from_conda_forge PREFIX PACKAGE
+install_from_conda_forge() {
+  local tool
+  for tool in micromamba mamba conda; do
+    have "$tool" || continue
+    say "installing $2 from conda-forge into $1"
+    # What an interrupted install left would stop this one.
+    rm -rf -- "$1"
+    "$tool" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2" >&2 ||
+      die "$tool cannot install $2. If you have it elsewhere, name its folder in MPI_PREFIX"
+    return
+  done
+  die "$2 comes from conda-forge, and there is no micromamba, mamba or conda here. Install one of
+them, or name the folder of an installation in MPI_PREFIX"
+}
+
+# set_up_peer [NAME]: leaves build/NAME configured, and sets peer and build. With no name, the peer
+# is the MPI that the examples would take.
+set_up_peer() {
+  local package prefix=${MPI_PREFIX:-} packages=("${build_packages[@]}" "${bench_packages[@]}")
+  peer=${1:-}
+  case $peer in
+    mpich5) mpi=mpich package='mpich=5' ;;
+    openmpi5) mpi=openmpi package='openmpi=5' ;;
+    intel) mpi=intel package=impi_rt packages+=(libmpich-dev) ;;
+    *)
+      [[ -z $prefix ]] || die "MPI_PREFIX goes with MPI=mpich5, openmpi5 or intel"
+      MPI=$peer set_up bench "${bench_packages[@]}"
+      peer=$mpi
+      return
+      ;;
+  esac
+  [[ -n $prefix || -z ${PEERS:-} ]] || prefix=$PEERS/$peer
+  if [[ -z $prefix ]]; then
+    prefix=$root/build/peers/$peer
+    holds_mpi "$prefix" || install_from_conda_forge "$prefix" "$package"
+  fi
+  holds_mpi "$prefix" || die "$prefix holds no MPI: it needs lib/libmpi.so and bin/mpiexec"
+  install_packages "${packages[@]}"
+  configure_build "$root/build/$peer" "-Dmpi_prefix=$(readlink -f -- "$prefix")" -Dbench=enabled \
+    -D{examples,tests,nccl}=disabled
+}
