@@ -81,22 +81,23 @@ class Bench:
     name: str
     build: Path
 
+    def placement(self, ranks: int) -> list[str]:
+        """The launcher's flags. Ranks get a core each where there are enough."""
+        bound = ranks <= cores()
+        if self.name != "intel":
+            return ["--bind-to", "core" if bound else "none"]
+        return ["-genv", "I_MPI_PIN_DOMAIN=core" if bound else "I_MPI_PIN=0"]
+
     def command(self, ranks: int, settings: Settings, flags: list[str]) -> list[str]:
-        """Ranks get a core each where there are enough."""
         own = {n: v for n, v in os.environ.items() if n.startswith(BEAR_ON_SPEED)}
         variables = settings | own
         record = ["--record", ",".join(variables)] if variables else []
-        bound = ranks <= cores()
-        binding = ["--bind-to", "core" if bound else "none"]
-        if self.name == "intel":
-            binding = []
-            variables |= {"I_MPI_PIN_DOMAIN": "core"} if bound else {"I_MPI_PIN": "0"}
         # The program explains its own failures, which Open MPI would bury.
         variables.setdefault("OMPI_MCA_orte_execute_quiet", "1")
         return [
             "env",
             *(f"{name}={value}" for name, value in variables.items()),
-            *(str(self.build / "launch"), str(ranks), *binding),
+            *(str(self.build / "launch"), str(ranks), *self.placement(ranks)),
             *(str(self.build / "bench" / "rondo-bench"), *record, *flags),
         ]
 

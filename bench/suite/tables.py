@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import pairwise
 
-from layout import Table, number, percent, ratio_text, size_text, time_text
-from parts import COLLECTIVES, CROWDS, FORMS, SCRATCH_ALGORITHMS
+from layout import Table, number, ratio_text, size_text, time_text
+from parts import COLLECTIVES, FORMS
 from results import Results, Row, rows_by_peer
+from side_tables import agreement, crowded, float16, other_calls, overlap, scratch, tcp
 
 SHOWN_SIZES = (8, 256, 2**12, 2**16, 2**20, 2**24, 2**26)
 FORM_RUNS = tuple(f"{form} {each}" for form in FORMS for each in FORMS[form])
@@ -139,108 +140,6 @@ def cliffs(results: Results) -> Table:
     )
 
 
-def float16(results: Results) -> Table:
-    rows = next(iter(rows_by_peer(results, "float16").values()), [])
-    lines = [
-        [
-            size_text(r.size),
-            time_text(r, "rondo"),
-            time_text(r, "other"),
-            ratio_text([r]),
-        ]
-        for r in rows
-    ]
-    return Table(
-        "Allreduce of `float16`, and of as many floats. Times are in µs, with their spread in per"
-        " cent. Here a lower share is better.",
-        ["Size in `float16`", "`float16`", "`float`", "Share"],
-        lines and [*lines, ["Geometric mean", "", "", ratio_text(rows)]],
-    )
-
-
-def other_calls(results: Results) -> Table:
-    found = rows_by_peer(results, "other-calls")
-    names = dict.fromkeys(row.collective for rows in found.values() for row in rows)
-    return Table(
-        "Ratios at 8 B / 4 KiB / 1 MiB.",
-        ["Call", *(results[peer].title for peer in found)],
-        [
-            [name]
-            + [
-                " / ".join(number(r["ratio"]) for r in rows if r.collective == name)
-                for rows in found.values()
-            ]
-            for name in names
-        ],
-    )
-
-
-def agreement(results: Results) -> Table:
-    paths = {
-        "agreement": "One node",
-        "agreement-messages": "Messages alone, as between nodes",
-    }
-    return Table(
-        "The extra time of an allreduce with agreement on, in per cent, with its standard error.",
-        ["Path", "MPI", "8 B", "64 KiB", "1 MiB"],
-        [
-            [path, results[peer].title]
-            + [f"{percent(r['cost'], 1)} ± {percent(r['error'], 1)}" for r in rows]
-            for run, path in paths.items()
-            for peer, rows in rows_by_peer(results, run).items()
-        ],
-    )
-
-
-def overlap(results: Results) -> Table:
-    works = {
-        "sleep": "A sleep, so the rank's core is free",
-        "computation": "A computation, so no core is free",
-    }
-    return Table(
-        "The share of a 16 MiB allreduce that is hidden behind other work, which takes twice as long.",
-        ["The other work", "MPI", "With the progress thread", "Without"],
-        [
-            [text, results[peer].title]
-            + [
-                f"{percent(row[f'{work}_{how}_thread'])}%"
-                for how in ("with", "without")
-            ]
-            for work, text in works.items()
-            for peer, (row,) in rows_by_peer(results, "overlap").items()
-        ],
-    )
-
-
-def crowded(results: Results) -> Table:
-    return Table(
-        "An allreduce of 8 B on more ranks, in µs, with its spread in per cent.",
-        ["Ranks", "rondo", "MPI", ""],
-        [
-            [
-                str(ranks),
-                time_text(row, "rondo"),
-                time_text(row, "mpi"),
-                results[peer].title,
-            ]
-            for ranks in CROWDS
-            for peer, (row,) in rows_by_peer(results, f"ranks-{ranks}").items()
-        ],
-    )
-
-
-def scratch(results: Results) -> Table:
-    return Table(
-        "The resident memory that a 1 GiB allreduce adds to a rank.",
-        ["Algorithm", "MPI", "MiB"],
-        [
-            [f"`{algorithm}`", results[peer].title, f"{row['mebibytes']:.1f}"]
-            for algorithm in SCRATCH_ALGORITHMS
-            for peer, (row,) in rows_by_peer(results, f"scratch-{algorithm}").items()
-        ],
-    )
-
-
 def settings(results: Results) -> Table:
     systems = dict.fromkeys(
         f"{p.processor}, with {p.compiler}" for p in results.values()
@@ -276,5 +175,6 @@ TABLES: dict[str, Callable[[Results], Table]] = {
         overlap,
         crowded,
         scratch,
+        tcp,
     )
 }

@@ -7,57 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include <nlohmann/json.hpp>
+#include "bench_job.hpp"
 
-#include "examples/job.hpp"
-#include "support/catch.hpp"
+using namespace bench::testing;
 
 namespace {
-
-using namespace examples::testing;
-using nlohmann::json;
-
-constexpr const char* once = " -n 1 -w 0 --repeats 1";
-
-struct outcome {
-  job_result job;
-  std::string text;
-
-  json report() const { return json::parse(text); }
-};
-
-outcome run_bench(int ranks, const std::string& flags, const char* program = BENCH_PATH) {
-  const scratch_folder folder;
-  auto job = run_job(folder, ranks, quoted(program) + " --json report.json " + flags);
-  const auto path = folder / "report.json";
-  return {std::move(job), fs::exists(path) ? read_file(path) : ""};
-}
-
-json report_of(int ranks, const std::string& flags) {
-  CAPTURE(ranks, flags);
-  const outcome run = run_bench(ranks, flags);
-  check_success(run.job);
-  return run.report();
-}
-
-std::set<std::string> values_of(const json& report, const char* field) {
-  std::set<std::string> values;
-  for (const json& series : report.at("series")) values.insert(series.at(field).get<std::string>());
-  return values;
-}
-
-void check_right(const json& report, const char* side) {
-  REQUIRE(!report.at("series").empty());
-  for (const json& series : report.at("series")) {
-    CAPTURE(side, series.dump());
-    REQUIRE(!series.at("rows").empty());
-    for (const json& row : series.at("rows")) CHECK(row.at(side).at("wrong") == 0);
-  }
-}
-
-void check_near(double value, double expected) {
-  CHECK_THAT(value, Catch::Matchers::WithinRel(expected, 1e-9));
-}
 
 std::vector<int> sizes_of(const std::string& flags) {
   const json report = report_of(2, flags + once);
@@ -76,8 +30,6 @@ void check_side(const json& row, const json& side, double bus_factor) {
   check_near(side.at("algbw_gb_s"), bandwidth);
   check_near(side.at("busbw_gb_s"), bandwidth * bus_factor);
 }
-
-const json& first_row(const json& report) { return report.at("series").at(0).at("rows").at(0); }
 
 }  // namespace
 
@@ -188,6 +140,16 @@ TEST_CASE("a bad flag gets one message, and fails every rank", "[flags]") {
       {"--algorithm bruck", "bruck does not serve allreduce"},
       {"-d int32 -o mean", "mean is not defined on int32"},
       {"--collective scatter --in-place", "no in-place form"},
+      {"--form eager", "not 'eager'"},
+      {"--form persistent --collective reduce", "it has allreduce broadcast"},
+      {"--form strided -d double", "anything but float and sum"},
+      {"--form non-blocking -o max", "anything but float and sum"},
+      {"--form strided --in-place", "not measured with --in-place"},
+      {"--form strided --stride 1", "--stride"},
+      {"--against quad", "not 'quad'"},
+      {"--against all", "takes one type"},
+      {"--against int32 -o mean", "mean is not defined on int32"},
+      {"--against float --floors", "excludes"},
       {"--scratch --algorithm all", "one call a run"},
       {"--json missing/report.json", "cannot write missing/report.json"},
       {"-n 1$rank", "different flags"},

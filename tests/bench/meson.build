@@ -13,6 +13,8 @@ sabotaged_bench = executable(
 bench_test = executable(
   'bench_test',
   'bench_test.cpp',
+  'forms_test.cpp',
+  include_directories: include_directories('../../bench'),
   cpp_args: [
     '-DLAUNCH_PATH="@0@"'.format(launch.full_path()),
     '-DBENCH_PATH="@0@"'.format(rondo_bench.full_path()),
@@ -22,7 +24,7 @@ bench_test = executable(
   override_options: ['optimization=0'],
 )
 
-foreach part : ['sweep', 'report', 'flags', 'checking']
+foreach part : ['sweep', 'forms', 'report', 'flags', 'checking']
   test(
     f'bench_@part@',
     bench_test,
@@ -32,6 +34,21 @@ foreach part : ['sweep', 'report', 'flags', 'checking']
     timeout: 240,
   )
 endforeach
+
+python = find_program('python3', '/usr/bin/python3')
+suite_path = {'PYTHONPATH': meson.project_source_root() / 'bench' / 'suite'}
+test('bench_tables', python, args: ['-B', files('tables_test.py')], env: suite_path, suite: 'bench', timeout: 120)
+test(
+  'bench_suite',
+  python,
+  args: ['-B', files('suite_test.py'), mpi_name, meson.project_build_root()],
+  env: suite_path,
+  depends: rondo_bench,
+  suite: 'bench',
+  timeout: 600,
+  is_parallel: false,
+)
+test('bench_peers', find_program('peers_test.sh'), suite: 'bench')
 
 # These check every result that they time, and fail if one is wrong.
 foreach name, arguments : {

@@ -17,6 +17,20 @@ int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm)
   return type == MPI_FLOAT ? MPI_SUCCESS : PMPI_Bcast(data, count, type, root, comm);
 }
 
+/// Spoils the result of a non-blocking call, by leaving out its last element.
+int MPI_Ibcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm,
+               MPI_Request* request) {
+  return PMPI_Ibcast(data, type == MPI_FLOAT ? count - 1 : count, type, root, comm, request);
+}
+
+/// Writes into the first gap of strided data, whose values it leaves right.
+int MPI_Alltoall(const void* in, int sent, MPI_Datatype sent_type, void* out, int received,
+                 MPI_Datatype type, MPI_Comm comm) {
+  const int code = PMPI_Alltoall(in, sent, sent_type, out, received, type, comm);
+  if (type != MPI_FLOAT && received == 1) static_cast<float*>(out)[1] = 7;
+  return code;
+}
+
 /// Spoils the middle of rondo's messages that are too long to be anything but data.
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request* request) {
