@@ -53,6 +53,7 @@ def measure(
         began = time.monotonic()
         flags = f"{run.flags} --repeats {repeats or run.repeats}"
         settings = fastest.get(run.collective or "", PEERS[bench.name].candidates[0])
+        settings = {n: v for n, v in settings.items() if n not in run.without}
         report, table = bench.run(flags, settings, run.ranks)
         file = folder / run.name.replace(" ", "-")
         file.with_suffix(".json").write_text(json.dumps(report, indent=1))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 COLLECTIVES = (
     "broadcast",
@@ -36,6 +36,7 @@ class Run:
     ranks: int = 2
     # The peer has the settings that are fastest for this collective, or else its usual ones.
     collective: str | None = None
+    without: tuple[str, ...] = ()  # Variables to leave out of those settings.
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,13 @@ def timed(name: str, collective: str, flags: str, repeats: int = 5) -> Run:
 
 def in_form(form: str, collective: str) -> Run:
     flag = "--in-place" if form == "in-place" else f"--form {form}"
-    return timed(
+    run = timed(
         f"{form} {collective}", collective, f"{flag} --sizes 8,256,4K,64K,1M,8M"
     )
+    if (form, collective) == ("strided", "allreduce"):
+        # Open MPI's coll/sm does not finish a reduction of a large derived type.
+        return replace(run, without=("OMPI_MCA_coll_sm_priority",))
+    return run
 
 
 SEVEN_SIZES = "--sizes 8,256,4K,64K,1M,16M,64M"

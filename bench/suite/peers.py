@@ -47,8 +47,8 @@ PEERS = {
     "intel": Peer(
         "Intel(R) MPI",
         tuple(
-            {"I_MPI_FABRICS": "shm", "I_MPI_SHM": transport}
-            for transport in ("auto", "bdw_avx2", "skx_avx2")
+            {"I_MPI_FABRICS": "shm"} | transport
+            for transport in ({}, {"I_MPI_SHM": "bdw_avx2"}, {"I_MPI_SHM": "skx_avx2"})
         ),
     ),
 }

@@ -8,7 +8,9 @@ from typing import Any
 
 from layout import mean, size_text
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from parts import COLLECTIVES
+from PIL import Image
 from results import Results, Row, rows_by_peer
 
 # Told apart by their markers too, and by the colour-blind.
@@ -60,7 +62,7 @@ def allreduce_frame(title: str, label: str) -> tuple[Figure, Any]:
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.subplots()
     tidy(axes)
-    label_sizes(axes, (8, 64, 512, 2**12, 2**15, 2**18, 2**21, 2**24, 2**26))
+    label_sizes(axes, (8, 64, 2**10, 2**14, 2**18, 2**22, 2**26))
     axes.set_title(title, loc="left")
     axes.set_ylabel(label)
     return figure, axes
@@ -118,24 +120,35 @@ def collectives(results: Results) -> Figure:
     figure = Figure(figsize=(8, 5), layout="constrained")
     panels = figure.subplots(2, 3, sharey=True).flat
     every_ratio = []
+    keys = {}
     for axes, name in zip(panels, COLLECTIVES, strict=True):
         tidy(axes)
         axes.set_title(name, loc="left", fontsize=10)
         axes.tick_params(labelsize=9)
         for peer, rows in rows_by_peer(results, name).items():
             every_ratio += [row["ratio"] for row in rows]
+            keys[results[peer].title] = Line2D([], [], markersize=4, **STYLES[peer])
             if name == "barrier":
-                axes.plot(results[peer].title, rows[0]["ratio"], **STYLES[peer])
+                axes.plot(peer, rows[0]["ratio"], **STYLES[peer])
             else:
                 draw(axes, rows, "ratio", **STYLES[peer])
         if name == "barrier":
-            # Its panel names the peers, and so serves as the legend.
-            axes.tick_params("x", labelrotation=90, labelsize=8)
+            axes.set_xticks([])
             axes.margins(x=0.15)
         else:
             label_sizes(axes, (8, 2**12, 2**20, 2**26))
     for axes in figure.axes:
         label_ratios(axes, every_ratio)
+    figure.get_layout_engine().set(rect=(0, 0, 1, 0.94))
+    figure.legend(
+        keys.values(),
+        keys,
+        loc="upper center",
+        ncols=5,
+        frameon=False,
+        fontsize=8.5,
+        columnspacing=1.2,
+    )
     figure.supylabel(f"{RATIO}; rondo loses in the shade", fontsize=10)
     return figure
 
@@ -150,5 +163,7 @@ def save_all(results: Results, folder: Path) -> Iterator[Path]:
         if any(rows_by_peer(results, run) for run in runs):
             path = folder / f"{name}.png"
             folder.mkdir(parents=True, exist_ok=True)
-            make(results).savefig(path, dpi=110, metadata={"Software": None})
+            make(results).savefig(path, dpi=110)
+            # A palette takes a third of the room.
+            Image.open(path).convert("RGB").quantize(255).save(path, optimize=True)
             yield path

@@ -33,11 +33,7 @@ def with_tables(page: str, folder: Path) -> str:
         name = block[1]
         if name not in tables:
             raise Failure(f"there is no table '{name}', only {', '.join(tables)}")
-        text = (
-            tables[name].text()
-            if tables[name]
-            else "The kept results have nothing here."
-        )
+        text = tables[name].text() if tables[name] else "The kept results have none."
         return f"{START}{name} -->\n{text}\n\n<!-- end -->"
 
     filled, blocks = BLOCK.subn(fill, page)

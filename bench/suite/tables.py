@@ -127,14 +127,13 @@ def cliffs(results: Results) -> Table:
     for run in ("allreduce", "shared", *COLLECTIVES, *FORM_RUNS):
         found = list(rows_by_peer(results, run).values())
         for step in zip(*map(pairwise, found)):
-            if factors := [
-                large["cliff"] for _, large in step if "cliff" in large.figures
-            ]:
+            factors = [large["cliff"] for _, large in step if "cliff" in large.figures]
+            if 2 * len(factors) > len(found):
                 sizes = " to ".join(size_text(row.size) for row in step[0])
                 seen = f"{len(factors)} of {len(found)}"
                 lines.append([run, sizes, ", ".join(map(number, factors)), seen])
     return Table(
-        "Cliffs in rondo's time. One that shows in the run against only one MPI is likely to be noise.",
+        "Cliffs in rondo's time that show in most of the MPIs' runs.",
         ["Call", "Sizes", "Time changes by a factor of", "Runs"],
         lines,
     )
