@@ -28,6 +28,38 @@ void prove(A algorithm) {
   }
 }
 
+/// Whether a rank keeps to the vote's partners, and off its output until it knows the tally.
+bool can_ride(const rondo::detail::any_schedule& subject, rondo::schedule::position at) {
+  using rondo::schedule::action;
+  const rondo::detail::schedules::hypercube cube{at.size, at.rank};
+  const int rounds = subject.plan(at.size).rounds;
+  const int informed = cube.dimensions + (cube.is_guest ? 1 : 0);
+  for (; at.round < cube.shared_rounds(rounds); ++at.round) {
+    rondo::schedule::steps steps;
+    subject.round(at, steps);
+    for (const rondo::schedule::step& step : steps.list()) {
+      const bool transfers = step.what == action::send || step.what == action::recv;
+      if (transfers && step.peer != cube.partner_in(at.round)) return false;
+      if (step.to.where == rondo::schedule::buffer::output && at.round < informed) return false;
+      // The last ballots go only from hosts to their guests.
+      const action against = cube.is_guest ? action::send : action::recv;
+      if (at.round == cube.rounds() - 1 && step.what == against) return false;
+    }
+  }
+  return rounds >= cube.rounds();
+}
+
+bool can_always_ride(const rondo::detail::any_schedule& subject) {
+  for (int size = 1; size <= 40; ++size) {
+    for (int root = 0; root < size; ++root) {
+      for (int rank = 0; rank < size; ++rank) {
+        if (!can_ride(subject, {rank, size, root})) return false;
+      }
+    }
+  }
+  return true;
+}
+
 /// Where counts are private, ranks do not know the same size, so the route may not depend on it.
 bool has_routes(operation kind, int ranks, placement where, bool ordered) {
   for (std::int64_t bytes = 0; bytes < std::int64_t{1} << 50; bytes = 3 * bytes + 1) {
@@ -52,6 +84,16 @@ TEST_CASE("pairwise exchange is proved", "[proof]") { prove(rondo::pairwise{}); 
 TEST_CASE("Bruck's algorithm is proved", "[proof]") { prove(rondo::bruck{}); }
 
 TEST_CASE("the direct schedules are proved", "[proof]") { prove(rondo::detail::direct{}); }
+
+TEST_CASE("the schedules that ride with the vote are those that can") {
+  const auto visit = [](const rondo::detail::any_schedule& subject, operation kind) {
+    INFO(subject.name << "'s " << traits_of(kind).name);
+    CHECK(subject.rides == can_always_ride(subject));
+  };
+  rondo::detail::for_each_schedule<rondo::recursive_doubling>(visit);
+  rondo::detail::for_each_schedule<rondo::halving_doubling>(visit);
+  rondo::detail::for_each_schedule<rondo::tree>(visit);
+}
 
 TEST_CASE("the table has a fitting route for every call") {
   for (std::size_t number = 0; number < rondo::detail::operation_table.size(); ++number) {

@@ -84,6 +84,7 @@ struct any_schedule {
   bool ordered;
   schedule::outline (*plan)(int size);
   void (*round)(const schedule::position& at, schedule::steps& out);
+  bool rides = false;
 
   constexpr bool is_native() const { return plan == nullptr; }
 };
@@ -94,11 +95,14 @@ inline constexpr any_schedule native_plan{native::name, mix(0, native::name), fa
 template <algorithm A, operation Kind>
   requires serves<A, Kind>
 inline constexpr any_schedule erased_schedule{
-    A::name, mix(0, std::string_view{A::name}), schedule::keeps_order<schedule_for<A, Kind>>,
+    A::name,
+    mix(0, std::string_view{A::name}),
+    schedule::keeps_order<schedule_for<A, Kind>>,
     [](int size) { return schedule_for<A, Kind>::plan(size); },
     [](const schedule::position& at, schedule::steps& out) {
       schedule_for<A, Kind>::round(at, out);
-    }};
+    },
+    std::derived_from<schedule_for<A, Kind>, schedules::rider>};
 
 }  // namespace detail
 }  // namespace rondo

@@ -1,7 +1,7 @@
 #pragma once
 
 // Every part goes straight to the rank that wants it, all in one round. On a stream a round is a
-// kernel launch, so this is how uneven parts travel there.
+// kernel launch, so this is how uneven parts travel there. On a network it pays the latency once.
 
 #include <string_view>
 
@@ -24,10 +24,12 @@ struct all_at_once {
     const auto block = [&](holds what, int peer) {
       return what == holds::own_part ? at.rank : peer;
     };
-    for (int peer = 0; peer < at.size; ++peer) {
-      if (peer == at.rank) continue;
-      if (flows(at.rank, peer)) out.send(peer, input(block(traits_of(Kind).input, peer)));
-      if (flows(peer, at.rank)) out.recv(peer, output(block(traits_of(Kind).output, peer)));
+    // Each rank starts with its own neighbours, so that none hears from all at once.
+    for (int distance = 1; distance < at.size; ++distance) {
+      const int to = at.neighbour(distance);
+      const int from = at.neighbour(-distance);
+      if (flows(at.rank, to)) out.send(to, input(block(traits_of(Kind).input, to)));
+      if (flows(from, at.rank)) out.recv(from, output(block(traits_of(Kind).output, from)));
     }
     if (flows(at.rank, at.rank)) out.copy(output(at.rank), input(at.rank));
   }
@@ -39,6 +41,7 @@ struct direct {
   static constexpr std::string_view name = "direct";
 
   using allgather = schedules::all_at_once<operation::allgather>;
+  using alltoall = schedules::all_at_once<operation::alltoall>;
   using alltoallv = schedules::all_at_once<operation::alltoallv>;
   using gatherv = schedules::all_at_once<operation::gatherv>;
   using scatterv = schedules::all_at_once<operation::scatterv>;

@@ -6,6 +6,17 @@
 
 namespace rondo::detail::schedules {
 
+/// The same blocks of another buffer or plane.
+constexpr blocks moved_to(blocks home, blocks set) {
+  set.where = home.where;
+  set.plane = home.plane;
+  return set;
+}
+
+inline void combine_in_order(blocks to, blocks mine, blocks theirs, bool theirs_first, steps& out) {
+  out.combine(to, theirs_first ? theirs : mine, theirs_first ? mine : theirs);
+}
+
 /// Fits any number of ranks onto the corners of a hypercube. The first corners take two
 /// neighbouring ranks each: a *guest* hands its data to the rank below it before the exchanges and
 /// gets its result afterwards. Corners hold consecutive ranks, so their order is the ranks' order.
@@ -29,6 +40,24 @@ struct hypercube {
   constexpr int rank_at(int which) const { return which < guests ? 2 * which : which + guests; }
   constexpr int partner(int dimension) const { return rank_at(corner ^ (1 << dimension)); }
 
+  /// One to take in the guests, one for each dimension, and one to send the guests off.
+  constexpr int rounds() const { return dimensions + 2; }
+
+  /// Whom this rank deals with in one of those rounds, or -1.
+  constexpr int partner_in(int round) const {
+    if (round > 0 && round <= dimensions) return is_guest ? -1 : partner(round - 1);
+    if (is_guest) return rank_at(corner);
+    return has_guest ? rank_at(corner) + 1 : -1;
+  }
+
+  /// How many of them a `rider` of this length shares. A longer one sends its guests off later.
+  constexpr int shared_rounds(int length) const { return rounds() - (length > rounds() ? 1 : 0); }
+
+  /// How many of the corners `first`, `first + period` and so on have a guest.
+  constexpr int hosts_among(int first, int period) const {
+    return (guests - first + period - 1) / period;
+  }
+
   /// The ranks of the 2^dimension corners around a given one, as blocks of `like`'s buffer.
   constexpr blocks ranks_around(int which, int dimension, blocks like) const {
     const int first = which >> dimension << dimension;
@@ -49,6 +78,38 @@ struct hypercube {
   void send_off_guests(int rank, int count, steps& out) const {
     if (is_guest) out.recv(rank - 1, output(0, count));
     if (has_guest) out.send(rank + 1, output(0, count));
+  }
+
+  /// The round after the exchanges of a reduce-scatter, whose partials are in scratch plane 0.
+  void hand_out_parts(int rank, steps& out) const {
+    if (has_guest) out.send(rank + 1, scratch(0, rank + 1));
+    if (is_guest) out.recv(rank - 1, scratch(0, rank));
+    out.copy(output(rank), corners == 1 ? input() : scratch(0, rank));
+  }
+
+  /// The round after the exchanges of a reduce, whose `count` partials are in scratch plane 0. A
+  /// root that is a guest gets those that it is `owed`.
+  void hand_to_root(const position& at, blocks owed, int count, steps& out) const {
+    if (has_guest && at.rank + 1 == at.root) out.send(at.root, owed);
+    if (at.rank != at.root) return;
+    if (is_guest) out.recv(at.rank - 1, owed);
+    out.copy(output(0, count), corners == 1 ? input() : scratch(0, 0, count));
+  }
+
+  /// The round before the exchanges of a broadcast, which start from the root's corner.
+  void take_from_root(const position& at, int count, steps& out) const {
+    if (is_guest && at.rank == at.root) out.send(at.rank - 1, output(0, count));
+    if (has_guest && at.rank + 1 == at.root) out.recv(at.root, scratch(0, 0, count));
+  }
+
+  /// The round after them, which leaves out a guest that is the root.
+  void send_off_guests(const position& at, int count, steps& out) const {
+    if (at.root != rank_at(corner) + 1) send_off_guests(at.rank, count, out);
+  }
+
+  /// The dimensions in which this corner differs from the root's, as bits.
+  constexpr int from_root(const position& at) const {
+    return corner ^ hypercube { at.size, at.root }.corner;
   }
 };
 

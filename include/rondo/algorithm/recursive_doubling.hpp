@@ -2,20 +2,23 @@
 
 // Recursive doubling: in round k each rank exchanges all that it knows with the rank 2^k away, so
 // what it knows doubles. That takes log2(P) rounds, the least possible, and two more where P is no
-// power of two. A rank sends n bytes a round in allreduce and the scans, and n in all in allgather.
+// power of two. A rank sends n bytes a round in allreduce and the scans, n/2 a round in all-to-all,
+// and n in all in allgather and reduce-scatter. Broadcast and reduce use only the exchanges that
+// lead from or to the root.
 
 #include <string_view>
 
 #include "rondo/algorithm/algorithm.hpp"
 #include "rondo/algorithm/hypercube.hpp"
+#include "rondo/algorithm/hypercube_parts.hpp"
 #include "rondo/algorithm/schedule.hpp"
 
 namespace rondo::detail::schedules {
 
-struct doubling_allreduce {
+struct doubling_allreduce : rider {
   static constexpr bool ordered = true;
   static constexpr outline plan(int size) {
-    return {.rounds = hypercube{size}.dimensions + 2, .planes = 2};
+    return {.rounds = hypercube{size}.rounds(), .planes = 2};
   }
 
   static void round(const position& at, steps& out) {
@@ -32,29 +35,49 @@ struct doubling_allreduce {
     const blocks to = dimension == cube.dimensions - 1 ? output() : scratch(0);
     out.send(partner, mine);
     out.recv(partner, scratch(1));
-    partner < at.rank ? out.combine(to, scratch(1), mine) : out.combine(to, mine, scratch(1));
+    combine_in_order(to, mine, scratch(1), partner < at.rank, out);
   }
 };
 
-struct doubling_allgather {
+struct doubling_reduce : rider {
+  static constexpr bool ordered = true;
+  static constexpr outline plan(int size) { return doubling_allreduce::plan(size); }
+
+  static void round(const position& at, steps& out) {
+    const hypercube cube{at.size, at.rank};
+    const int dimension = at.round - 1;
+    if (dimension < 0) return cube.take_in_guests(at.rank, 1, out);
+    if (dimension == cube.dimensions) return cube.hand_to_root(at, scratch(0), 1, out);
+    if (cube.is_guest) return;
+
+    const int partner = cube.partner(dimension);
+    const int apart = cube.from_root(at) % (2 << dimension);
+    const blocks mine = dimension > 0 || cube.has_guest ? scratch(0) : input();
+    if (apart == 1 << dimension) out.send(partner, mine);
+    if (apart != 0) return;
+    out.recv(partner, scratch(1));
+    combine_in_order(scratch(0), mine, scratch(1), partner < at.rank, out);
+  }
+};
+
+struct doubling_broadcast : rider {
   static constexpr outline plan(int size) {
-    return {.rounds = hypercube{size}.dimensions + 2, .blocks = size, .batch = size};
+    return {.rounds = hypercube{size}.rounds(), .planes = 1};
   }
 
   static void round(const position& at, steps& out) {
     const hypercube cube{at.size, at.rank};
     const int dimension = at.round - 1;
-    if (dimension < 0) {
-      if (cube.is_guest) return out.send(at.rank - 1, input(at.rank));
-      if (cube.has_guest) out.recv(at.rank + 1, output(at.rank + 1));
-      return out.copy(output(at.rank), input(at.rank));
-    }
-    if (dimension == cube.dimensions) return cube.send_off_guests(at.rank, at.size, out);
+    if (dimension < 0) return cube.take_from_root(at, 1, out);
+    if (dimension == cube.dimensions) return cube.send_off_guests(at, 1, out);
     if (cube.is_guest) return;
 
-    const int partner = cube.partner(dimension);
-    out.send(partner, cube.ranks_around(cube.corner, dimension, output()));
-    out.recv(partner, cube.ranks_around(cube.corner ^ (1 << dimension), dimension, output()));
+    const bool last = dimension == cube.dimensions - 1;
+    const int apart = cube.from_root(at) >> dimension;
+    if (apart == 1) out.recv(cube.partner(dimension), last ? output() : scratch(0));
+    if (apart != 0) return;
+    out.send(cube.partner(dimension), at.rank == at.root ? output() : scratch(0));
+    if (last && at.rank != at.root) out.copy(output(), scratch(0));
   }
 };
 
@@ -93,7 +116,11 @@ struct recursive_doubling {
   static constexpr std::string_view name = "recursive_doubling";
 
   using allreduce = detail::schedules::doubling_allreduce;
+  using reduce = detail::schedules::doubling_reduce;
+  using broadcast = detail::schedules::doubling_broadcast;
   using allgather = detail::schedules::doubling_allgather;
+  using reduce_scatter = detail::schedules::doubling_reduce_scatter;
+  using alltoall = detail::schedules::doubling_alltoall;
   using inclusive_scan = detail::schedules::doubling_scan<true>;
   using exclusive_scan = detail::schedules::doubling_scan<false>;
 };

@@ -128,6 +128,11 @@ namespace rondo::detail::schedules {
 
 using namespace rondo::schedule;
 
+/// The base of schedules that can run along with the ranks' vote. In the rounds that they share,
+/// such a schedule has the `hypercube`'s partners, and it writes no output before the last
+/// exchange.
+struct rider {};
+
 /// The first round of many allgathers: each rank puts its own part into its output.
 struct place_own_part {
   static constexpr outline plan(int size) { return {.rounds = 1, .blocks = size, .batch = 0}; }

@@ -3,11 +3,13 @@
 // Picks how to run a call for which no algorithm was named.
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <limits>
 
 #include "rondo/algorithm/algorithm.hpp"
 #include "rondo/algorithm/bruck.hpp"
+#include "rondo/algorithm/direct.hpp"
 #include "rondo/algorithm/double_binary_tree.hpp"
 #include "rondo/algorithm/halving_doubling.hpp"
 #include "rondo/algorithm/pairwise.hpp"
@@ -38,6 +40,9 @@ struct route {
   const any_schedule* plan = nullptr;
 };
 
+inline constexpr index any_bytes = std::numeric_limits<index>::max();
+inline constexpr int any_ranks = std::numeric_limits<int>::max();
+
 /// A rule holds up to and including its limits.
 struct rule {
   operation kind;
@@ -45,10 +50,20 @@ struct rule {
   index bytes;  ///< Of the data or, where each rank has a part, of the largest part.
   int ranks;
   route chosen;
-};
+  index total = any_bytes;  ///< Of all ranks' parts together.
+  bool cubes_only = false;  ///< Whether the ranks must be a power of two, so that none is a guest.
 
-inline constexpr index any_bytes = std::numeric_limits<index>::max();
-inline constexpr int any_ranks = std::numeric_limits<int>::max();
+  constexpr rule up_to_total(index limit) const {
+    return {kind, where, bytes, ranks, chosen, limit, cubes_only};
+  }
+  constexpr rule on_cubes() const { return {kind, where, bytes, ranks, chosen, total, true}; }
+
+  constexpr bool covers(index call_bytes, int call_ranks) const {
+    return call_bytes <= bytes && call_ranks <= ranks &&
+           (total == any_bytes || call_bytes <= total / call_ranks) &&
+           (!cubes_only || std::has_single_bit(static_cast<unsigned>(call_ranks)));
+  }
+};
 
 template <operation Kind, algorithm A>
 constexpr rule by_schedule(A /*algorithm*/, index bytes = any_bytes, int ranks = any_ranks) {
@@ -61,7 +76,8 @@ constexpr rule by_memory(operation kind, path way, index bytes = any_bytes, int 
 }
 
 /// The first rule that fits wins. Rules for the network hold in any placement, and each operation
-/// ends with one that has no limits and keeps rank order.
+/// ends with one that has no limits and keeps rank order. Their limits come from the runs of
+/// bench/simulated.
 inline constexpr auto selection_table = [] {
   using enum operation;
   using enum path;
@@ -72,23 +88,33 @@ inline constexpr auto selection_table = [] {
       by_memory(allreduce, node_sliced),
       by_memory(allreduce, two_level),
       by_schedule<allreduce>(recursive_doubling{}, 8 * kib),
-      by_schedule<allreduce>(halving_doubling{}, 256 * kib),
-      by_schedule<allreduce>(ring{}, any_bytes, 32),
-      by_schedule<allreduce>(halving_doubling{}, 4 * mib),
-      by_schedule<allreduce>(double_binary_tree{}),
+      by_schedule<allreduce>(halving_doubling{}).on_cubes(),
+      by_schedule<allreduce>(halving_doubling{}, 64 * kib),
+      by_schedule<allreduce>(ring{}, any_bytes, 16),
+      by_schedule<allreduce>(halving_doubling{}, 2 * mib),
+      by_schedule<allreduce>(ring{}, any_bytes, 128),
+      by_schedule<allreduce>(halving_doubling{}, 16 * mib),
+      by_schedule<allreduce>(ring{}, any_bytes, 1024),
+      by_schedule<allreduce>(halving_doubling{}),
 
       by_memory(reduce, node_whole, 4 * kib),
       by_memory(reduce, node_whole, any_bytes, 3),
       by_memory(reduce, node_sliced),
       by_memory(reduce, two_level),
-      by_schedule<reduce>(tree{}, 64 * kib),
+      by_schedule<reduce>(recursive_doubling{}, 8 * kib),
+      by_schedule<reduce>(recursive_doubling{}, 64 * kib, 3),
       by_schedule<reduce>(tree{}, any_bytes, 3),
+      by_schedule<reduce>(halving_doubling{}).on_cubes(),
+      by_schedule<reduce>(halving_doubling{}, 4 * mib),
       by_schedule<reduce>(double_binary_tree{}),
 
       by_memory(broadcast, node_whole),
       by_memory(broadcast, two_level),
-      by_schedule<broadcast>(tree{}, 64 * kib),
+      by_schedule<broadcast>(recursive_doubling{}, 8 * kib),
+      by_schedule<broadcast>(recursive_doubling{}, 64 * kib, 2),
       by_schedule<broadcast>(tree{}, any_bytes, 3),
+      by_schedule<broadcast>(halving_doubling{}).on_cubes(),
+      by_schedule<broadcast>(halving_doubling{}, 1 * mib),
       by_schedule<broadcast>(double_binary_tree{}),
 
       by_memory(inclusive_scan, node_whole, 4 * kib),
@@ -99,17 +125,26 @@ inline constexpr auto selection_table = [] {
       by_schedule<exclusive_scan>(recursive_doubling{}),
 
       by_memory(allgather, node_whole),
-      by_schedule<allgather>(bruck{}, 16 * kib),
+      by_schedule<allgather>(recursive_doubling{}).up_to_total(32 * kib),
+      by_schedule<allgather>(ring{}, any_bytes, 3),
+      by_schedule<allgather>(recursive_doubling{}, 256 * kib).up_to_total(4 * mib).on_cubes(),
+      by_schedule<allgather>(bruck{}, 512 * kib),
       by_schedule<allgather>(ring{}),
 
       by_memory(reduce_scatter, node_whole),
-      by_schedule<reduce_scatter>(halving_doubling{}, 16 * kib),
+      by_schedule<reduce_scatter>(recursive_doubling{}, 4 * kib),
+      by_schedule<reduce_scatter>(recursive_doubling{}, 128 * kib).up_to_total(2 * mib).on_cubes(),
+      by_schedule<reduce_scatter>(halving_doubling{}, 256 * kib).on_cubes(),
+      by_schedule<reduce_scatter>(ring{}, any_bytes, 32),
+      by_schedule<reduce_scatter>(recursive_doubling{}, 16 * kib),
       by_schedule<reduce_scatter>(ring{}),
       by_schedule<reduce_scatter>(pairwise{}),
 
       by_memory(alltoall, node_whole),
-      by_schedule<alltoall>(pairwise{}, any_bytes, 7),
-      by_schedule<alltoall>(bruck{}, 256),
+      by_schedule<alltoall>(recursive_doubling{}, 512).on_cubes(),
+      by_schedule<alltoall>(recursive_doubling{}, 512).up_to_total(16 * kib),
+      by_schedule<alltoall>(bruck{}, 512),
+      by_schedule<alltoall>(direct{}, 512 * kib, 1024),
       by_schedule<alltoall>(pairwise{}),
 
       by_memory(gather, node_whole),
@@ -133,7 +168,7 @@ inline constexpr auto selection_table = [] {
 constexpr route select(operation kind, index bytes, int ranks, placement where, bool ordered) {
   if (!has_private_counts(kind)) kind = traits_of(kind).even;
   for (const rule& each : selection_table) {
-    if (each.kind != kind || bytes > each.bytes || ranks > each.ranks) continue;
+    if (each.kind != kind || !each.covers(bytes, ranks)) continue;
     if (each.where == placement::network ? !ordered || each.chosen.plan->ordered
                                          : each.where == where) {
       return each.chosen;
