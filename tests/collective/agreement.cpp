@@ -1,3 +1,5 @@
+#include <array>
+#include <cstring>
 #include <numeric>
 #include <string>
 
@@ -73,6 +75,50 @@ TEST_CASE("ranks that differ in shape all throw") {
             .wait();
       },
       {"allgather of float32[2]", "allgather of float32[3]"});
+}
+
+TEST_CASE("data that travels with the vote reaches no buffer if any one rank differs") {
+  using call = std::function<void(const communicator&, float* in, float* out, int count)>;
+  const std::vector<call> calls{
+      [](auto& comm, float* /*in*/, float* out, int count) {
+        rondo::allreduce(comm, view(out, {count}), rondo::sum);
+      },
+      [](auto& comm, float* in, float* out, int count) {
+        rondo::reduce(comm, view(in, {count}), view(out, {count}), rondo::sum, 1);
+      },
+      [](auto& comm, float* /*in*/, float* out, int count) {
+        rondo::broadcast(comm, view(out, {count}), 1);
+      },
+      [](auto& comm, float* in, float* out, int count) {
+        rondo::allgather(comm, view(in, {count}), view(out, {count * comm.size()}));
+      },
+      [](auto& comm, float* in, float* out, int count) {
+        rondo::reduce_scatter(comm, view(in, {count * comm.size()}), view(out, {count}),
+                              rondo::sum);
+      },
+      [](auto& comm, float* in, float* out, int count) {
+        const int all = count * comm.size();
+        rondo::alltoall(comm, view(in, {all}), view(out, {all}), rondo::recursive_doubling{});
+      },
+  };
+  on_ranks({4, 7}, [&](const communicator& comm) {
+    // Enclosed with a ballot, too long for that, and long enough to be halved.
+    const std::array counts{3, 5000, 40000};
+    std::vector<float> in(test::to_size(counts.back() * comm.size()), -1);
+    std::vector<float> out(in.size(), static_cast<float>(comm.rank() + 1));
+    const std::vector<float> before = out;
+    for (const call& each : calls) {
+      for (std::size_t usual = 0; usual < counts.size(); ++usual) {
+        for (const int odd : {0, 1, comm.size() - 1}) {
+          const int count = counts[(usual + (comm.rank() == odd ? 1 : 0)) % counts.size()];
+          test::expect_error<rondo::mismatch_error>(
+              [&] { each(comm, in.data(), out.data(), count); });
+        }
+      }
+      expect(std::memcmp(out.data(), before.data(), out.size() * sizeof(float)) == 0, "changed");
+      expect(rondo::allreduce(comm, 1, rondo::sum) == comm.size(), "the next call");
+    }
+  });
 }
 
 TEST_CASE("ranks that differ in type, root, reduction, operation, algorithm or name all throw") {

@@ -33,6 +33,8 @@ struct call {
   const any_schedule* plan = nullptr;      ///< Null where rondo picks.
   label where{};
   std::string_view purpose{};  ///< Names a call that rondo makes for its own ends.
+  /// If not empty, all ranks vote on this allreduce, but each has a result for its node's ranks.
+  std::span<const int> neighbours{};
 };
 
 /// A hash of all that ranks must agree on in a call. It is never `vote::dissent`. The label's

@@ -3,6 +3,7 @@
 // What making and splitting a communicator come to on any transport.
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -17,6 +18,7 @@
 #include "rondo/core/counts.hpp"
 #include "rondo/core/variables.hpp"
 #include "rondo/engine/engine.hpp"
+#include "rondo/engine/pool.hpp"
 #include "rondo/engine/run_report.hpp"
 #include "rondo/engine/share.hpp"
 
@@ -53,71 +55,63 @@ inline std::string terms_of(const options& settings, const variables& asked) {
   return text("a new communicator", terms);
 }
 
-/// What each rank of a new communicator tells the others.
-struct introduction {
-  int machine;
-  int identity;
-  process own_process;
-  std::uint64_t postmark;
-  bool shares;
-  bool has_unknown_variables;
-};
-
-/// Collective: checks the options and variables of a new engine, and returns who is in it.
-inline std::vector<introduction> introduce(driver& made, int machine, const variables& asked,
-                                           const label& where) {
+/// Collective, and the first on a new engine: checks its options and variables, and gives it its
+/// postmark. Returns whether all ranks want shared memory.
+[[gnu::cold]] inline bool greet(conductor& made, const label& where) {
+  const variables asked = read_variables({});
   rank_state& home = *made.home();
   const options& settings = made.settings();
   objection fault = check_options(settings, asked, home.facts());
   if (!fault && !asked.trace.empty() && home.facts().identity == 0 && !home.recording())
     fault = {try_writing(asked.trace)};
-  const std::string purpose = terms_of(settings, asked);
-  convene(made, purpose, where, std::move(fault));
 
   const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-  const introduction own{machine,
-                         home.facts().identity,
-                         home.facts().own_process,
-                         mix(reinterpret_cast<std::uintptr_t>(&made), now),
-                         settings.shared_memory,
-                         !asked.unknown.empty()};
-  std::vector<introduction> everyone = collect(made, own, purpose, where);
-  const auto first = std::ranges::find_if(everyone, &introduction::has_unknown_variables);
-  if (first != everyone.end() && !home.warned_of_variables.exchange(true) &&
-      first - everyone.begin() == made.rank()) {
+  const std::uint64_t own_postmark = mix(reinterpret_cast<std::uintptr_t>(&made), now);
+  std::array words{made.rank() == 0 ? own_postmark : 0, claim(made, !settings.shared_memory),
+                   claim(made, !asked.unknown.empty())};
+  pool(made, words, among::everyone, terms_of(settings, asked), where, std::move(fault));
+  const auto [postmark, objector, puzzled] = words;
+  made.use_postmark(postmark);
+  if (puzzled != 0 && !home.warned_of_variables.exchange(true) && puzzled == claim(made, true)) {
     warn(asked.unknown);
   }
-  return everyone;
+  return objector == 0;
 }
 
-/// Collective: finds the nodes of a new engine and gives each its shared memory. `machine` is a
-/// small number, equal on the ranks that can share memory.
-[[gnu::cold]] inline void settle(conductor& made, int machine, const sharing& kind,
+/// What each rank of a new communicator tells the others. It is narrow, since all get all.
+struct introduction {
+  int machine;
+  int identity;
+  int process_number;
+  std::uint32_t process_scope;
+};
+
+/// Collective, after `greet`: finds the nodes and, if the engine `shares`, gives each its memory.
+/// `machine` is a small number, equal on the ranks that can share memory. No rank gets past this
+/// before all have the postmark.
+[[gnu::cold]] inline void settle(conductor& made, bool shares, int machine, const sharing& kind,
                                  const label& where) {
   const variables asked = read_variables({});
   rank_state& home = *made.home();
-  const process& own = home.facts().own_process;
+  const auto [number, scope] = home.facts().own_process;
+  const introduction own{machine, home.facts().identity, number,
+                         static_cast<std::uint32_t>(scope ^ (scope >> 32U))};
   std::vector<int> machines;
   std::vector<int> identities;
-  bool shares = made.size() > 1;
-  const std::vector<introduction> everyone = introduce(made, machine, asked, where);
-  for (const introduction& each : everyone) {
+  for (const introduction& each : collect(made, own, "a new communicator", where)) {
     machines.push_back(each.machine);
     identities.push_back(each.identity);
-    shares = shares && each.shares;
-    if (each.machine == machine && own.number != 0 && each.own_process.scope == own.scope) {
-      home.add_process(each.identity, each.own_process.number);
+    if (each.machine == machine && number != 0 && each.process_scope == own.process_scope) {
+      home.add_process(each.identity, each.process_number);
     }
   }
   made.place(topology{machines, made.rank(), made.settings().ranks_per_node}, std::move(identities),
-             kind, everyone.front().postmark);
-  convene(made, "a new communicator",
-          where);  // No rank may post mail before all know the postmark.
+             kind);
 
   const int widest = made.ranks().widest;
-  if (shares && widest > 1 && node_runner::fits(ballot_box::ballot_bytes, widest)) {
-    auto slots = share(made, board::bytes_per_rank, made.title(), where,
-                       "all ranks use messages alone, which is slower");
+  if (shares && widest > 1 && node_runner::fits(4 * cache_line, widest)) {
+    auto slots = share_evenly(made, board::bytes_per_rank, made.title(), where,
+                              "all ranks use messages alone, which is slower");
     if (slots) made.use_node(std::move(*slots));
   }
   if (asked.records()) made.use_recorder(home.start_recording(asked));
@@ -134,12 +128,15 @@ struct division {
 
 /// Collective: sorts the ranks by colour and key.
 inline division divide(driver& parent, int color, int key, const label& where) {
-  const bool valid = color >= 0 || color == no_color;
-  convene(
-      parent, "split", where,
-      {valid ? ""
-             : text("colour ", color, " is negative: to leave a rank out, pass rondo::no_color")});
-  const auto choices = collect(parent, std::pair{color, key}, "split", where);
+  std::vector choices(to_size(parent.size()), std::pair{color, key});
+  const auto records = view(choices);
+  launcher<mode::blocking> launch{parent, where};
+  launch.said() = records_call(operation::allgather, records, "split", where);
+  if (color < 0 && color != no_color) {
+    launch.get().subject.fault = {
+        text("colour ", color, " is negative: to leave a rank out, pass rondo::no_color")};
+  }
+  launch.collective();
   division result{.members = {}, .settings = parent.settings(), .machine = parent.ranks().node};
   if (color == no_color) return result;
   for (int rank = 0; rank < parent.size(); ++rank) {

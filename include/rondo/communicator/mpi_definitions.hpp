@@ -95,8 +95,9 @@ RONDO_ENGINE_FUNCTION communicator::communicator(detail::borrowing /*tag*/, MPI_
   const detail::driver::entry inside{made, where};
   // Finding the machines blocks in MPI, where no stall would be seen, so all must have come
   // first.
-  detail::convene(made, "a new communicator", where);
-  detail::settle(made, detail::find_machine(made.link().comm()), detail::posix_sharing, where);
+  const bool shares = detail::greet(made, where);
+  detail::settle(made, shares, detail::find_machine(made.link().comm()), detail::posix_sharing,
+                 where);
   detail::mpi_process::get().reports().enrol(made, made.link().comm(), where);
 }
 
@@ -104,8 +105,8 @@ RONDO_ENGINE_FUNCTION communicator::communicator(detail::mpi_handle handle, deta
                                                  const label& where)
     : communicator_base{detail::make_mpi_engine(handle.get(), std::move(part.settings), where)},
       own_native_{std::move(handle)} {
-  detail::settle(static_cast<detail::mpi_engine&>(engine_of(*this)), part.machine,
-                 detail::posix_sharing, where);
+  auto& made = static_cast<detail::mpi_engine&>(engine_of(*this));
+  detail::settle(made, detail::greet(made, where), part.machine, detail::posix_sharing, where);
 }
 
 RONDO_ENGINE_FUNCTION communicator communicator::split(int color, int key,
@@ -133,7 +134,7 @@ RONDO_ENGINE_FUNCTION communicator& attach(MPI_Comm comm, const options& setting
   detail::check_usable(comm);
   static const int key = [] {
     detail::stay_loaded();
-    const auto release = [](MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) {
+    const auto release = [](MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) -> int {
       delete static_cast<communicator*>(value);
       return MPI_SUCCESS;
     };

@@ -77,7 +77,8 @@ class communicator : public detail::communicator_base {
                int machine, const label& where)
       : communicator_base{
             std::make_shared<engine_type>(std::move(link), std::move(settings), std::move(home))} {
-    detail::settle(own_engine(), machine, detail::heap_sharing, where);
+    const bool shares = detail::greet(own_engine(), where);
+    detail::settle(own_engine(), shares, machine, detail::heap_sharing, where);
   }
 
   /// Collective: another communicator of the same ranks, with these options.

@@ -75,8 +75,7 @@ struct task {
   operand input{};
   operand output{};
   reducer reduction{};
-  index longest = 0;     ///< Elements in the whole data or, where ranks have parts, in the largest.
-  index sent_bytes = 0;  ///< If not zero, there is one element, and only its start matters.
+  index longest = 0;  ///< Elements in the whole data or, where ranks have parts, in the largest.
   int root = 0;
   int contributors = 1;  ///< What a mean divides by.
   bool ordered = false;

@@ -1,119 +1,151 @@
 #pragma once
 
-// Agreement between nodes. Ranks that disagree might pick different algorithms and never meet, so
-// every collective opens with the same thing: an allreduce of one ballot. A small allreduce, reduce
-// or broadcast rides in the ballot, and needs nothing more.
+// Agreement by messages. Ranks that disagree might pick different algorithms and never meet, so
+// every collective opens with the same thing: ballots cross a hypercube, one dimension a round.
+//
+// A schedule with the same partners *rides*: each of its rounds runs within the vote's. Short
+// transfers are enclosed with the ballot, and long ones follow it. Either reaches its place only if
+// both partners have seen no dissent, so no message is ever left over. Such a schedule keeps to its
+// scratch until the last ballot is in.
 
 #include <array>
 #include <cstddef>
-#include <new>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <vector>
 
+#include "rondo/algorithm/hypercube.hpp"
 #include "rondo/core/task.hpp"
-#include "rondo/transport/host_memory.hpp"
-#include "rondo/transport/workbench.hpp"
+#include "rondo/engine/schedule_runner.hpp"
 
 namespace rondo::detail {
 
+template <host_link Link>
 class ballot_box {
  public:
-  ballot_box() = default;
-  ballot_box(const ballot_box&) = delete;
-  ballot_box& operator=(const ballot_box&) = delete;
-  ~ballot_box() = default;
+  ballot_box(Link& link, schedule_runner<Link>& schedules) : link_{&link}, schedules_{&schedules} {}
 
-  static constexpr index ballot_bytes = 256;
-
-  static bool can_carry(const task& work, index alignment) {
-    return (work.kind == operation::allreduce || work.kind == operation::reduce ||
-            work.kind == operation::broadcast) &&
-           work.longest * work.reduction.partial_size <= payload_bytes && alignment <= 32;
+  /// Returns whether `work` rides, if there is any. If so, and the vote carries, the schedule
+  /// runner has what is left of it.
+  bool begin(const vote& own, const group& ranks, const task* work, const any_schedule* plan) {
+    tally_ = own;
+    ranks_ = ranks;
+    cube_ = schedules::hypercube{ranks.size, ranks.rank};
+    round_ = 0;
+    stage_ = stage::idle;
+    ridden_ = 0;
+    if (!work || !plan->rides) return false;
+    schedules_->begin(*work, *plan, ranks);
+    if (schedules_->segments() != 1) return false;
+    ridden_ = cube_.shared_rounds(plan->plan(ranks.size).rounds);
+    return true;
   }
 
-  /// Fills in this rank's ballot, and returns the allreduce that counts them all.
-  const task& cast(const vote& own, const task* rider, int rank) {
-    rider_ = rider;
-    hash_ = own.hash;
-    std::byte* memory = papers_.reserve(2 * size_of<ballot>);
-    auto* paper = new (memory) ballot;
-    paper->choice = own;
-    if (rider && has_input(rider->kind, rank, rider->root)) {
-      const place from = rider->input.at(0);
-      bench_.reduce(rider->reduction, payload_of(*paper), {&from, 1}, rider->longest, 1);
-      paper->loaded = true;
+  outcome advance() {
+    for (outcome result = outcome::waiting; round_ < cube_.rounds(); result = outcome::moved) {
+      if (stage_ == stage::idle) {
+        cast();
+      } else if (!link_->test(schedules_->round())) {
+        return result;
+      } else if (stage_ == stage::ballots) {
+        count();
+      } else {
+        end_round();
+      }
     }
-    count_ = {.kind = operation::allreduce,
-              .input = {.data = flat(memory, 1, size_of<ballot>)},
-              .output = {.data = flat(memory + size_of<ballot>, 1, size_of<ballot>)},
-              .reduction = {.combine = merge, .partial_size = size_of<ballot>, .state = this},
-              .longest = 1,
-              .sent_bytes = ballot_bytes - payload_bytes +
-                            (rider ? rider->longest * rider->reduction.partial_size : 0),
-              .ordered = true};
-    return count_;
+    return outcome::finished;
   }
 
-  const vote& tally() const { return result().choice; }
-
-  /// Completes the task that rode along.
-  void deliver(int rank) {
-    const bool is_source = rider_->kind == operation::broadcast && rank == rider_->root;
-    if (is_source || !has_output(rider_->kind, rank, rider_->root)) return;
-    const place from = payload_of(result());
-    bench_.reduce(rider_->reduction, rider_->output.at(0), {&from, 1}, rider_->longest,
-                  rider_->contributors);
-  }
+  const vote& tally() const { return tally_; }
 
   void forsake() noexcept { papers_.forsake(); }
 
  private:
-  static constexpr index payload_bytes = 224;
+  enum class stage : std::uint8_t { idle, ballots, followers };
 
-  struct ballot {
-    vote choice;
-    bool loaded = false;
-    alignas(32)
-        std::array<std::byte, payload_bytes> payload;  ///< Only the part in use is sent or copied.
-  };
+  /// Beyond this, copying costs more than the wait for a ballot does.
+  static constexpr index most_enclosed = index{64} * 1024;
+  static constexpr index paper_bytes = cache_line + most_enclosed;
 
-  static_assert(size_of<ballot> == ballot_bytes);
-
-  ballot& result() const { return *reinterpret_cast<ballot*>(papers_.data() + size_of<ballot>); }
-
-  place payload_of(ballot& paper) const {
-    return {.dense = paper.payload.data(),
-            .element_size = rider_->reduction.partial_size,
-            .partial = true};
+  std::byte* paper(direction way) const {
+    return papers_.data() + (way == direction::send ? 0 : paper_bytes);
   }
 
-  /// Payloads mean something to this rank only if their ballots agree with its own.
-  static void merge(std::byte* to, const std::byte* left, const std::byte* right, index /*count*/,
-                    const void* state) {
-    const auto& self = *static_cast<const ballot_box*>(state);
-    const auto& first = *reinterpret_cast<const ballot*>(left);
-    const auto& second = *reinterpret_cast<const ballot*>(right);
-    auto& merged = *reinterpret_cast<ballot*>(to);  // It may be either of them.
-    vote choice = first.choice;
-    choice.count(second.choice);
-    if (self.rider_ && choice.hash == self.hash_) {
-      const reducer& reduction = self.rider_->reduction;
-      if (first.loaded && second.loaded) {
-        host_memory::combine(reduction, merged.payload.data(), first.payload.data(),
-                             second.payload.data(), self.rider_->longest);
-      } else {
-        copy_bytes(merged.payload.data(), (first.loaded ? first : second).payload.data(),
-                   self.rider_->longest * reduction.partial_size);
-      }
+  bool is_ridden() const { return round_ < ridden_ && tally_.hash != vote::dissent; }
+  /// The last round only tells the guests, so their own votes are not counted twice.
+  bool is_last() const { return round_ == cube_.rounds() - 1; }
+
+  void cast() {
+    load_ = is_ridden() ? schedules_->load() : std::span<const transfer>{};
+    const int partner = cube_.partner_in(round_);
+    if (partner < 0) return end_round();
+
+    papers_.reserve(2 * paper_bytes);
+    std::memcpy(paper(direction::send), &tally_, sizeof tally_);
+    followers_.clear();
+    const int peer = ranks_.member(partner);
+    const std::array<transfer, 2> both{{
+        {direction::recv, paper(direction::recv), paper_bytes, peer, collective_tag, true},
+        {direction::send, paper(direction::send), move_enclosed(direction::send), peer,
+         collective_tag},
+    }};
+    const std::span all{both};
+    link_->start(schedules_->round(), is_last() ? all.subspan(cube_.is_guest ? 0 : 1, 1) : all);
+    stage_ = stage::ballots;
+  }
+
+  void count() {
+    if (!is_last() || cube_.is_guest) {
+      vote theirs;
+      std::memcpy(static_cast<void*>(&theirs), paper(direction::recv), sizeof theirs);
+      is_last() ? void(tally_ = theirs) : tally_.count(theirs);
     }
-    merged.loaded = first.loaded || second.loaded;
-    merged.choice = choice;
+    if (!is_ridden()) return end_round();
+    move_enclosed(direction::recv);
+    if (followers_.empty()) return end_round();
+    link_->start(schedules_->round(), followers_);
+    stage_ = stage::followers;
   }
 
-  host_memory memory_;
-  workbench<host_memory> bench_{memory_};
+  /// Copies the load that goes one way to or from its paper, or else lists it to follow. Returns
+  /// the length of the paper.
+  index move_enclosed(direction way) {
+    index bytes = 0;
+    for (const transfer& item : load_) bytes += item.way == way ? item.bytes : 0;
+    index length = size_of<vote>;
+    for (const transfer& item : load_) {
+      if (item.way != way) continue;
+      if (bytes > most_enclosed) {
+        followers_.push_back(item);
+        continue;
+      }
+      std::byte* enclosed = paper(way) + length;
+      way == direction::send ? copy_bytes(enclosed, item.data, item.bytes)
+                             : copy_bytes(item.data, enclosed, item.bytes);
+      length += item.bytes;
+    }
+    return length;
+  }
+
+  void end_round() {
+    if (is_ridden()) schedules_->land();
+    ++round_;
+    stage_ = stage::idle;
+  }
+
+  Link* link_;
+  schedule_runner<Link>* schedules_;
   arena<host_space> papers_;
-  task count_;
-  const task* rider_ = nullptr;
-  std::uint64_t hash_ = 0;
+  std::span<const transfer> load_;  ///< The rider's transfers in this round.
+  std::vector<transfer> followers_;
+
+  vote tally_;
+  group ranks_;
+  schedules::hypercube cube_{1};
+  int round_ = 0;
+  int ridden_ = 0;  ///< How many rounds the rider shares.
+  stage stage_ = stage::idle;
 };
 
 }  // namespace rondo::detail

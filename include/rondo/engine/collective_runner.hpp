@@ -3,9 +3,12 @@
 // Takes one collective through its phases: the vote, and then either the data or the inquest.
 // Device data is left to the stream.
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -29,6 +32,7 @@ class collective_runner {
       : link_{&link},
         everyone_{link.rank(), link.size()},
         schedules_{link},
+        ballots_{link, schedules_},
         inquest_{schedules_, everyone_} {}
 
   /// Turns shared memory on. All ranks must do so between the same two collectives.
@@ -37,7 +41,7 @@ class collective_runner {
     node_ = std::make_unique<node_runner>(std::move(memory), ranks.local_rank);
     placement_ = ranks.nodes() == 1 ? placement::one_node : placement::nodes;
     if (placement_ == placement::nodes) {
-      two_level_ = std::make_unique<two_level_runner<Link>>(ranks, *node_, schedules_);
+      two_level_ = std::make_unique<two_level_runner<Link>>(ranks, *node_, ballots_, schedules_);
     }
   }
 
@@ -66,12 +70,16 @@ class collective_runner {
       return node_->begin(riding_ ? subject.work : nothing_,
                           riding_ ? route_.way : path::node_whole, subject.own);
     }
-    riding_ = !subject.fault && !said.plan && said.on_host && keeps_order() &&
-              ballot_box::can_carry(subject.work, said.type.alignment);
-    const task& count =
-        ballots_.cast(subject.own, riding_ ? &subject.work : nullptr, everyone_.rank);
-    const any_schedule& flat_count = erased_schedule<recursive_doubling, operation::allreduce>;
-    launch(count, two_level_ ? route{path::two_level} : route{path::schedule, &flat_count});
+    const bool is_ready = !subject.fault && said.on_host && said.kind != operation::barrier &&
+                          !has_private_counts(said.kind) && said.neighbours.empty();
+    if (two_level_) {
+      riding_ = is_ready && route_.way == path::two_level && two_level_->can_ride(subject.work);
+      active_ = stepper::two_level;
+      return two_level_->begin(riding_ ? subject.work : nothing_, &subject.own);
+    }
+    active_ = stepper::ballots;
+    riding_ =
+        ballots_.begin(subject.own, everyone_, is_ready ? &subject.work : nullptr, route_.plan);
   }
 
   outcome advance() {
@@ -96,7 +104,7 @@ class collective_runner {
 
   /// How the data travels.
   std::string_view algorithm() const {
-    if (route_.plan && !riding_) return route_.plan->name;
+    if (route_.plan) return route_.plan->name;
     if (placement_ != placement::one_node) {
       return placement_ == placement::nodes ? "two levels" : recursive_doubling::name;
     }
@@ -122,7 +130,7 @@ class collective_runner {
 
  private:
   enum class phase : std::uint8_t { voting, moving, inquiring };
-  enum class stepper : std::uint8_t { none, node, two_level, schedule, inquest };
+  enum class stepper : std::uint8_t { none, node, two_level, ballots, schedule, inquest };
 
   bool keeps_order() const { return !subject_->work.ordered || !ranks_ || ranks_->consecutive; }
 
@@ -132,6 +140,10 @@ class collective_runner {
       return {path::schedule, subject_->said.plan};
     }
     const index unit = work.reduction.partial_size;
+    if (const auto& few = subject_->said.neighbours; !few.empty()) {
+      return select(work.kind, work.longest * unit, static_cast<int>(few.size()),
+                    placement::network, false);
+    }
     const bool shared = node_ && keeps_order() && node_runner::fits(unit, ranks_->widest);
     return select(work.kind, work.longest * unit, everyone_.size,
                   shared ? placement_ : placement::network, work.ordered);
@@ -143,14 +155,36 @@ class collective_runner {
       two_level_->begin(work);
     } else {
       active_ = stepper::schedule;
-      schedules_.begin(work, *chosen.plan, everyone_);
+      schedules_.begin(work, *chosen.plan, movers());
     }
+  }
+
+  group movers() const {
+    const std::span<const int> few = subject_->said.neighbours;
+    if (few.empty()) return everyone_;
+    return {static_cast<int>(std::ranges::lower_bound(few, everyone_.rank) - few.begin()),
+            static_cast<int>(few.size()), few.data()};
+  }
+
+  /// A barrier by a named algorithm is an allreduce of one byte that nobody reads.
+  const task& token_allreduce() {
+    const operand token{.data = flat(&token_, 1, 1), .lendable = false};
+    const auto ignore = [](std::byte* /*to*/, const std::byte* /*left*/, const std::byte* /*right*/,
+                           index /*count*/, const void* /*state*/) {};
+    barrier_ = task{.kind = operation::allreduce,
+                    .input = token,
+                    .output = token,
+                    .reduction = reducer{.combine = ignore},
+                    .longest = 1,
+                    .aliased = true};
+    return barrier_;
   }
 
   outcome step() {
     switch (active_) {
       case stepper::node: return node_->advance();
       case stepper::two_level: return two_level_->advance();
+      case stepper::ballots: return ballots_.advance();
       case stepper::schedule: return schedules_.advance();
       case stepper::none: return outcome::finished;
       case stepper::inquest: break;
@@ -160,8 +194,11 @@ class collective_runner {
 
   /// Starts whatever follows the vote, and returns true if nothing does.
   bool after_vote() {
-    const bool on_board = placement_ == placement::one_node;
-    tally_ = on_board ? node_->tally() : ballots_.tally();
+    if (active_ == stepper::ballots) {
+      tally_ = ballots_.tally();
+    } else {
+      tally_ = two_level_ ? two_level_->tally() : node_->tally();
+    }
     if (!tally_.carried()) {
       phase_ = phase::inquiring;
       active_ = stepper::inquest;
@@ -169,7 +206,10 @@ class collective_runner {
       return false;
     }
     phase_ = phase::moving;
-    if (riding_ && !on_board) ballots_.deliver(everyone_.rank);
+    if (riding_ && active_ == stepper::ballots) {
+      active_ = stepper::schedule;
+      return schedules_.advance() == outcome::finished;
+    }
     task& work = subject_->work;
     if (riding_ || (work.kind == operation::barrier && !route_.plan)) return true;
     if (has_private_counts(work.kind)) work.longest = tally_.longest;
@@ -177,8 +217,7 @@ class collective_runner {
       subject_->is_staged = tally_.longest > 0;
       return true;
     }
-    launch(work.kind == operation::barrier ? ballots_.cast({}, nullptr, everyone_.rank) : work,
-           route_);
+    launch(work.kind == operation::barrier ? token_allreduce() : work, route_);
     return false;
   }
 
@@ -188,10 +227,12 @@ class collective_runner {
   placement placement_ = placement::network;
   std::unique_ptr<node_runner> node_;
   schedule_runner<Link> schedules_;
+  ballot_box<Link> ballots_;
   std::unique_ptr<two_level_runner<Link>> two_level_;
-  ballot_box ballots_;
   inquest<Link> inquest_;
   task nothing_;  ///< What the node runs when only the vote goes through it.
+  task barrier_;
+  std::byte token_{};
 
   collective* subject_ = nullptr;
   route route_{path::schedule};

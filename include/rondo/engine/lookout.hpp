@@ -26,12 +26,15 @@ class lookout : public driver, public rank_state::member {
  public:
   using driver::driver;
 
-  /// All ranks pass the same postmark, before any sends a message.
-  void place(topology ranks, std::vector<int> identities, const sharing& memory,
-             std::uint64_t postmark) {
+  /// All ranks pass the same one, before any sends a message.
+  void use_postmark(std::uint64_t postmark) {
+    const std::scoped_lock lock{turn_};
+    set_postmark(postmark);
+  }
+
+  void place(topology ranks, std::vector<int> identities, const sharing& memory) {
     const std::scoped_lock lock{turn_};
     roster::place(std::move(ranks), std::move(identities), memory);
-    set_postmark(postmark);
   }
 
   void restart_watch() override {

@@ -41,6 +41,7 @@ class schedule_runner {
     outline_ = plan.plan(ranks.size);
     tick_ = 0;
     ticks_ = 0;
+    segments_ = 0;
     in_flight_ = false;
     if (work.longest > 0 && outline_.rounds > 0) cut();
   }
@@ -49,14 +50,58 @@ class schedule_runner {
     outcome result = outcome::waiting;
     while (tick_ < ticks_) {
       if (!in_flight_) {
-        post();
+        if (!load().empty()) link_->start(round_, transfers_);
+        in_flight_ = true;
         result = outcome::moved;
       }
       if (!transfers_.empty() && !link_->test(round_)) return result;
       land();
-      if (++tick_ < ticks_ && !transfers_.empty()) return outcome::moved;
+      if (tick_ < ticks_ && !transfers_.empty()) return outcome::moved;
     }
     return outcome::finished;
+  }
+
+  // For a caller that makes the first ticks' transfers itself, in `round()`, in place of `advance`.
+
+  index segments() const { return segments_; }
+  typename Link::round& round() { return round_; }
+
+  /// Gets the next tick's transfers ready.
+  std::span<const transfer> load() {
+    due_.clear();
+    transfers_.clear();
+    wire_used_ = 0;
+    const index oldest = tick_ < outline_.rounds ? 0 : (tick_ - outline_.rounds) / stagger_ + 1;
+    for (index segment = oldest; segment < segments_ && segment * stagger_ <= tick_; ++segment) {
+      steps_.clear();
+      plan_->round(
+          {ranks_.rank, ranks_.size, task_->root, static_cast<int>(tick_ - segment * stagger_)},
+          steps_);
+      for (const schedule::step& step : steps_.list()) {
+        guard(step);
+        due_.push_back({step, segment, nullptr});
+      }
+    }
+    // Receives go first, so that fewer messages arrive unexpected.
+    for (const auto what : {schedule::action::recv, schedule::action::send}) {
+      for (due& each : due_) {
+        if (each.step.what == what) add_transfer(each);
+      }
+    }
+    return transfers_;
+  }
+
+  /// Ends the tick, once its transfers are done.
+  void land() {
+    for (const due& each : due_) {
+      if (each.staged) move_staged(each.step.to, each.segment, each.staged, false);
+    }
+    for (const due& each : due_) {
+      if (each.step.what == schedule::action::copy || each.step.what == schedule::action::combine)
+        work_on(each.step, each.segment);
+    }
+    in_flight_ = false;
+    ++tick_;
   }
 
   /// The link's ranks that the unfinished transfers are with.
@@ -112,15 +157,32 @@ class schedule_runner {
     window_ = std::min(window_, segments_);
     ticks_ = (segments_ - 1) * stagger_ + outline_.rounds;
     scratch_.reserve(window_ * scratch_blocks * length_ * unit);
+    const auto is_even = [&](const partition& parts) {
+      return !parts.table && parts.lucky == 0 && parts.base == length_;
+    };
+    adjoining_ = cuts_freely() || (is_even(task_->input.parts) && is_even(task_->output.parts));
     wire_bytes_ = window_ * outline_.batch * whole_lines(length_ * unit);
   }
 
-  piece locate(const schedule::blocks& set, int i, index segment) const {
+  /// How many of a set's blocks, from the i-th on, are one stretch of elements. Taking them
+  /// together keeps a round's work from growing with the ranks.
+  int stretch(const schedule::blocks& set, int i) const {
+    if (!adjoining_ || set.count <= i + 1) return 1;
+    const int block = set.at(i, outline_.blocks);
+    const int most = std::min(set.count - i, outline_.blocks - block);
+    const int run = set.stride == set.run ? most : std::min(most, set.run - i % set.run);
+    if (set.where != schedule::buffer::scratch) return run;
+    return std::min(run, outline_.width - block % outline_.width);
+  }
+
+  /// A segment's piece of each of `blocks` blocks, which are a `stretch`.
+  piece locate(const schedule::blocks& set, int i, int blocks, index segment) const {
     const int block = set.at(i, outline_.blocks);
     const operand& buffer = set.where == schedule::buffer::output ? task_->output : task_->input;
-    const part range = cuts_freely() ? part{buffer.origin, task_->longest}.piece(
-                                           segment * outline_.blocks + block, length_)
-                                     : buffer.part_of(block).piece(segment, length_);
+    const part whole = cuts_freely() ? part{buffer.origin, task_->longest} : buffer.part_of(block);
+    part range = whole.piece(cuts_freely() ? segment * outline_.blocks + block : segment, length_);
+    range.count *= blocks;
+    if (cuts_freely()) range.count = std::min(range.count, whole.first + whole.count - range.first);
     if (set.where != schedule::buffer::scratch)
       return {buffer.at(range.first), range.count, buffer.lendable};
     const index unit = task_->reduction.partial_size;
@@ -147,31 +209,6 @@ class schedule_runner {
     throw error{text("the algorithm ", plan_->name, " ", fault, ": run rondo::check on it")};
   }
 
-  void post() {
-    due_.clear();
-    transfers_.clear();
-    wire_used_ = 0;
-    const index oldest = tick_ < outline_.rounds ? 0 : (tick_ - outline_.rounds) / stagger_ + 1;
-    for (index segment = oldest; segment < segments_ && segment * stagger_ <= tick_; ++segment) {
-      steps_.clear();
-      plan_->round(
-          {ranks_.rank, ranks_.size, task_->root, static_cast<int>(tick_ - segment * stagger_)},
-          steps_);
-      for (const schedule::step& step : steps_.list()) {
-        guard(step);
-        due_.push_back({step, segment, nullptr});
-      }
-    }
-    // Receives go first, so that fewer messages arrive unexpected.
-    for (const auto what : {schedule::action::recv, schedule::action::send}) {
-      for (due& each : due_) {
-        if (each.step.what == what) add_transfer(each);
-      }
-    }
-    in_flight_ = true;
-    if (!transfers_.empty()) link_->start(round_, transfers_);
-  }
-
   /// One message holds all of a step's blocks. If they are not one stretch of memory that the link
   /// may have, they are staged.
   void add_transfer(due& each) {
@@ -184,8 +221,9 @@ class schedule_runner {
     bool direct = !is_input || (!task_->reduction.widens() && !overwritten);
     std::byte* start = nullptr;
     index bytes = 0;
-    for (int i = 0; i < set.count; ++i) {
-      const piece next = locate(set, i, each.segment);
+    for (int i = 0, blocks = 0; i < set.count; i += blocks) {
+      blocks = stretch(set, i);
+      const piece next = locate(set, i, blocks, each.segment);
       if (next.count == 0) continue;
       if (bytes == 0) start = next.where.dense;
       direct = direct && next.lendable && !next.where.strided && next.where.dense == start + bytes;
@@ -200,10 +238,8 @@ class schedule_runner {
         each.staged = start;
       }
     }
-    const bool elastic = task_->sent_bytes != 0;
-    transfers_.push_back({sending ? direction::send : direction::recv, start,
-                          sending && elastic ? task_->sent_bytes : bytes,
-                          ranks_.member(each.step.peer), collective_tag, elastic,
+    transfers_.push_back({sending ? direction::send : direction::recv, start, bytes,
+                          ranks_.member(each.step.peer), collective_tag, false,
                           direct && set.where != schedule::buffer::scratch});
   }
 
@@ -215,8 +251,9 @@ class schedule_runner {
   }
 
   void move_staged(const schedule::blocks& set, index segment, std::byte* wire, bool sending) {
-    for (int i = 0; i < set.count; ++i) {
-      const piece next = locate(set, i, segment);
+    for (int i = 0, blocks = 0; i < set.count; i += blocks) {
+      blocks = stretch(set, i);
+      const piece next = locate(set, i, blocks, segment);
       place staged{.dense = wire, .element_size = next.where.element_size};
       if (!sending) {
         bench_.copy(next.where, staged, next.count);
@@ -230,21 +267,19 @@ class schedule_runner {
     }
   }
 
-  void land() {
-    in_flight_ = false;
-    for (const due& each : due_) {
-      if (each.staged) move_staged(each.step.to, each.segment, each.staged, false);
-    }
-    for (const auto& [step, segment, staged] : due_) {
-      const bool combining = step.what == schedule::action::combine;
-      for (int i = 0; i < step.to.count && (combining || step.what == schedule::action::copy);
-           ++i) {
-        const piece to = locate(step.to, i, segment);
-        const std::array sources{locate(step.left, i, segment).where,
-                                 combining ? locate(step.right, i, segment).where : place{}};
-        bench_.reduce(task_->reduction, to.where, {sources.data(), combining ? 2U : 1U}, to.count,
-                      task_->contributors);
-      }
+  void work_on(const schedule::step& step, index segment) {
+    const bool combining = step.what == schedule::action::combine;
+    const schedule::blocks& right = combining ? step.right : step.left;
+    for (int i = 0, blocks = 0; i < step.to.count; i += blocks) {
+      // Only an all-to-all renumbers blocks, and then the two stretches might overlap.
+      const bool renumbers = step.to.at(i, outline_.blocks) != step.left.at(i, outline_.blocks);
+      blocks =
+          renumbers ? 1 : std::min({stretch(step.to, i), stretch(step.left, i), stretch(right, i)});
+      const piece to = locate(step.to, i, blocks, segment);
+      const std::array sources{locate(step.left, i, blocks, segment).where,
+                               locate(right, i, blocks, segment).where};
+      bench_.reduce(task_->reduction, to.where, {sources.data(), combining ? 2U : 1U}, to.count,
+                    task_->contributors);
     }
   }
 
@@ -269,6 +304,7 @@ class schedule_runner {
   index tick_ = 0;
   index wire_bytes_ = 0;
   index wire_used_ = 0;
+  bool adjoining_ = false;  ///< Whether the pieces of neighbouring blocks lie side by side.
   bool in_flight_ = false;
 };
 

@@ -4,34 +4,35 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "rondo/call/driver.hpp"
-#include "rondo/call/launch.hpp"
+#include "rondo/engine/pool.hpp"
 #include "rondo/engine/rank_state.hpp"
 #include "rondo/node/region.hpp"
 #include "rondo/node/topology.hpp"
 
 namespace rondo::detail {
 
-/// Why a rank cannot have shared memory. It is empty if the rank can.
-using excuse = std::array<char, 96>;
-
-/// Collective: tries to give `shared` its memory by one means, and returns every rank's excuse.
-inline std::vector<excuse> try_sharing(driver& engine, const sharing& means, region& shared,
-                                       std::string_view purpose, const label& where) {
+/// Collective: tries to give `shared` its memory by one means. If any rank cannot have it, all get
+/// an excuse, which is empty on all but the lowest of those ranks.
+inline std::optional<std::string> try_sharing(driver& engine, const sharing& means, region& shared,
+                                              std::string_view purpose, const label& where) {
   const topology& ranks = engine.ranks();
-  excuse trouble{};
+  std::optional<std::string> excuse;
   const auto attempt = [&](const auto& action) {
     try {
       action();
     } catch (const std::exception& failure) {
-      std::string_view{failure.what()}.copy(trouble.data(), trouble.size() - 1);
+      excuse = failure.what();
     }
   };
 
@@ -40,41 +41,62 @@ inline std::vector<excuse> try_sharing(driver& engine, const sharing& means, reg
   std::shared_ptr<void> offer;
   shared.memory = nullptr;
   if (ranks.local_rank == 0) attempt([&] { offer = own.offer(shared.bytes(), issued); });
-  if (trouble[0] != 0) issued = {};
-  issued = collect(engine, issued, purpose, where)[to_size(ranks.neighbours.front())];
+  using ticket_words = std::array<std::uint64_t, sizeof(ticket) / sizeof(std::uint64_t)>;
+  auto words = excuse ? ticket_words{} : std::bit_cast<ticket_words>(issued);
+  pool(engine, words, among::neighbours, purpose, where);
+  issued = std::bit_cast<ticket>(words);
   if (issued != ticket{}) {
     attempt([&] {
       shared.memory = own.accept(issued, shared.bytes(), shared.parts[to_size(ranks.local_rank)]);
     });
   }
-  return collect(engine, trouble, purpose, where);
+  std::uint64_t lowest = claim(engine, excuse.has_value());
+  pool(engine, {&lowest, 1}, among::everyone, purpose, where);
+  if (lowest == 0) return std::nullopt;
+  return lowest == claim(engine, true) ? excuse : "";
 }
 
-/// Collective: a region on each node with `own_bytes` for this rank. If any rank cannot have it,
-/// all get nothing, and the first time, that rank warns and says what happens `instead`.
-inline std::optional<region> share(driver& engine, index own_bytes, std::string_view purpose,
-                                   const label& where, std::string_view instead) {
+/// Collective: a region on each node, with a part of each of these sizes for its ranks. If any rank
+/// cannot have it, all get nothing, and the first time, that rank warns and says what happens
+/// `instead`.
+inline std::optional<region> share_parts(driver& engine, std::span<const std::uint64_t> sizes,
+                                         std::string_view purpose, const label& where,
+                                         std::string_view instead) {
   region shared;
-  const std::vector<index> sizes = collect(engine, own_bytes, purpose, where);
-  for (const int rank : engine.ranks().neighbours) {
-    const index pages = std::max<index>(ceil_div(sizes[to_size(rank)], page_bytes), 1);
+  for (const std::uint64_t bytes : sizes) {
+    const index pages = std::max<index>(ceil_div(static_cast<index>(bytes), page_bytes), 1);
     shared.parts.push_back({shared.parts.empty() ? 0 : shared.bytes(), pages * page_bytes});
   }
 
   for (const sharing* means = &engine.shared_memory();; means = means->second_choice) {
-    const std::vector<excuse> troubles = try_sharing(engine, *means, shared, purpose, where);
-    const auto first =
-        std::ranges::find_if(troubles, [](const excuse& each) { return each[0] != 0; });
-    if (first == troubles.end()) return shared;
+    const auto excuse = try_sharing(engine, *means, shared, purpose, where);
+    if (!excuse) return shared;
     if (means->second_choice) continue;
-    if (!engine.home()->warned_of_memory.exchange(true) &&
-        first - troubles.begin() == engine.rank()) {
+    if (!engine.home()->warned_of_memory.exchange(true) && !excuse->empty()) {
       warn(text("rank ", engine.rank(), " cannot have shared memory for ", purpose,
-                label_text(where), " (", first->data(), "), so ", instead,
+                label_text(where), " (", *excuse, "), so ", instead,
                 ". Check the room in /dev/shm."));
     }
     return std::nullopt;
   }
+}
+
+/// The same, where all ranks are known to want the same `bytes`.
+inline std::optional<region> share_evenly(driver& engine, index bytes, std::string_view purpose,
+                                          const label& where, std::string_view instead) {
+  const std::vector sizes(engine.ranks().neighbours.size(), static_cast<std::uint64_t>(bytes));
+  return share_parts(engine, sizes, purpose, where, instead);
+}
+
+/// The same, with `own_bytes` for this rank.
+inline std::optional<region> share(driver& engine, index own_bytes, std::string_view purpose,
+                                   const label& where, std::string_view instead) {
+  const topology& ranks = engine.ranks();
+  std::vector<std::uint64_t> sizes(to_size(ranks.widest));
+  sizes[to_size(ranks.local_rank)] = static_cast<std::uint64_t>(own_bytes);
+  pool(engine, sizes, among::neighbours, purpose, where);
+  sizes.resize(ranks.neighbours.size());
+  return share_parts(engine, sizes, purpose, where, instead);
 }
 
 }  // namespace rondo::detail

@@ -22,7 +22,7 @@ inline std::shared_ptr<std::byte> allocate_shared(driver& owner, element_type ty
   const index bytes = count * type.size;
   if (node_runner* node = owner.node()) {
     const int rank = owner.ranks().local_rank;
-    if (const auto shared = share(owner, bytes, purpose, where, "it is ordinary memory")) {
+    if (const auto shared = share_evenly(owner, bytes, purpose, where, "it is ordinary memory")) {
       node->buffers().add(*shared, rank);
       return {shared->memory, shared->of(rank)};
     }
