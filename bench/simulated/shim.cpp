@@ -1,0 +1,72 @@
+// Stands between rondo and SimGrid, through MPI's profiling interface.
+//
+// SimGrid's own collectives block, and wake at the instant that a message arrives. rondo polls, and
+// a thousand ranks that poll finely enough to do the same would take hours to simulate. So a test
+// becomes a wait. The rest supplies calls that SimGrid 3.32 lacks, or cannot afford.
+
+#include <mpi.h>
+
+namespace {
+
+/// rondo receives each message that it has probed before it probes again.
+struct {
+  MPI_Status status;
+  MPI_Comm comm;
+} probed;
+
+}  // namespace
+
+extern "C" {
+
+int MPI_Test(MPI_Request* request, int* done, MPI_Status* status) {
+  *done = 1;
+  return PMPI_Wait(request, status);
+}
+
+// These two serve only to let go of a communicator, which is not timed. A farewell must not be
+// waited for, and SimGrid's non-blocking allreduce sends P * P messages.
+
+int MPI_Issend(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+               MPI_Request* request) {
+  return PMPI_Isend(data, count, type, peer, tag, comm, request);
+}
+
+int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm, MPI_Request* request) {
+  *request = MPI_REQUEST_NULL;
+  return PMPI_Allreduce(in, out, count, type, op, comm);
+}
+
+/// SimGrid grants this to the first rank alone.
+int MPI_Is_thread_main(int* is_main) {
+  *is_main = 1;
+  return MPI_SUCCESS;
+}
+
+int MPI_Comm_idup(MPI_Comm comm, MPI_Comm* copy, MPI_Request* request) {
+  *request = MPI_REQUEST_NULL;
+  return PMPI_Comm_dup(comm, copy);
+}
+
+int MPI_Improbe(int source, int tag, MPI_Comm comm, int* found, MPI_Message* message,
+                MPI_Status* status) {
+  const int code = PMPI_Iprobe(source, tag, comm, found, status);
+  if (*found == 0) return code;
+  probed = {*status, comm};
+  *message = &probed;
+  return code;
+}
+
+int MPI_Imrecv(void* data, int count, MPI_Datatype type, MPI_Message* message,
+               MPI_Request* request) {
+  *message = MPI_MESSAGE_NULL;
+  return PMPI_Irecv(data, count, type, probed.status.MPI_SOURCE, probed.status.MPI_TAG, probed.comm,
+                    request);
+}
+
+int MPI_Mrecv(void* data, int count, MPI_Datatype type, MPI_Message* message, MPI_Status* status) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Imrecv(data, count, type, message, &request);
+  return PMPI_Wait(&request, status);
+}
+}
