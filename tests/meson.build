@@ -57,9 +57,11 @@ collective_tests = static_library(
     'collective/reductions.cpp',
     'collective/requests.cpp',
     'collective/shared_buffer.cpp',
+    'collective/short_calls.cpp',
     'collective/soak.cpp',
     'collective/sweep.cpp',
     'collective/values.cpp',
+    'node/grains.cpp',
   ),
   counts_heap ? files('collective/memory.cpp', 'support/heap.cpp') : [],
   dependencies: [catch_dep, rondo_dep],
@@ -92,7 +94,7 @@ train_tests = static_library(
 eigen = dependency('eigen3', required: get_option('tests'), include_type: 'system')
 threads_tests = executable(
   'threads_tests',
-  files('communicator/threads.cpp', 'support/threads_world.cpp'),
+  files('communicator/threads.cpp', 'node/wide.cpp', 'support/threads_world.cpp'),
   # ThreadSanitizer allows no threads after a fork.
   get_option('b_sanitize') == 'thread' ? [] : files('train/checkpoint_kill.cpp'),
   eigen.found() ? files('collective/adapter.cpp') : [],

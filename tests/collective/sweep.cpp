@@ -1,5 +1,7 @@
 #include "collective/sweep.hpp"
 
+template void test::run_trial(const communicator& comm, const setup& given, unsigned type);
+
 TEST_CASE("every operation matches a sequential reference", "[sweep]") {
   test::on_ranks(test::all_sizes, test::sweep<rondo::host_space>);
 }

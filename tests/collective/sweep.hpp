@@ -88,6 +88,8 @@ void run_trial(const any_communicator<Space>& comm, const setup& given, unsigned
   }
 }
 
+extern template void run_trial(const communicator& comm, const setup& given, unsigned type);
+
 /// Type x size x layout x in place. Roots, offsets and blocking take turns, as does each rank's
 /// layout in the last of the layout cases. A named algorithm does the same in every placement.
 /// `TEST_THINNING=N` runs about one case in N.

@@ -150,6 +150,34 @@ void check_conversions() {
   }
 }
 
+/// Against the three kernels that it stands for, which the other tests check.
+template <rondo::detail::half T, rondo::reduction<T> Op>
+void check_one_pass(Op op) {
+  constexpr std::size_t count = 65536 + 5;
+  std::mt19937 random{5};
+  std::vector<std::vector<std::uint16_t>> inputs(4, std::vector<std::uint16_t>(count));
+  for (auto& input : inputs) {
+    for (std::uint16_t& value : input) value = static_cast<std::uint16_t>(random());
+  }
+  const rondo::detail::reducer kernels = rondo::detail::make_reducer<T>(op);
+  std::vector<const std::byte*> sources;
+  std::vector<float> total(count);
+  std::vector<float> next(count);
+  for (auto& input : inputs) {
+    sources.push_back(bytes(input));
+    const auto ranks = static_cast<int>(sources.size());
+    kernels.widen(bytes(ranks == 1 ? total : next), bytes(input), count);
+    if (ranks > 1) kernels.combine(bytes(total), bytes(total), bytes(next), count, nullptr);
+    std::vector<std::uint16_t> wanted(count);
+    std::vector<std::uint16_t> got(count);
+    next = total;
+    kernels.finish(bytes(wanted), bytes(next), count, ranks);
+    const bool declines = std::same_as<const Op, decltype(rondo::mean)> && ranks == 3;
+    REQUIRE(kernels.fold_all(bytes(got), sources, count, ranks) == !declines);
+    CHECK((declines || got == wanted));
+  }
+}
+
 template <std::floating_point T>
 void check_division() {
   std::vector<T> values(length);
@@ -186,4 +214,12 @@ TEST_CASE("every variant converts and divides as scalar code does") {
   check_conversions<rondo::bfloat16>();
   check_division<float>();
   check_division<double>();
+}
+
+TEST_CASE("16-bit floats reduced in one pass have the bits of three passes") {
+  check_one_pass<rondo::float16>(rondo::sum);
+  check_one_pass<rondo::float16>(rondo::mean);
+  check_one_pass<rondo::float16>(rondo::max);
+  check_one_pass<rondo::bfloat16>(rondo::mean);
+  check_one_pass<rondo::bfloat16>(rondo::min);
 }

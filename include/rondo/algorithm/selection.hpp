@@ -82,9 +82,9 @@ inline constexpr auto selection_table = [] {
   using enum operation;
   using enum path;
   return std::to_array<rule>({
-      by_memory(allreduce, node_whole, 512),
+      by_memory(allreduce, node_whole, 2 * kib),
       by_memory(allreduce, node_whole, 4 * kib, 8),
-      by_memory(allreduce, node_whole, 256 * kib, 2),
+      by_memory(allreduce, node_whole, 16 * kib, 2),
       by_memory(allreduce, node_sliced),
       by_memory(allreduce, two_level),
       by_schedule<allreduce>(recursive_doubling{}, 8 * kib),

@@ -16,12 +16,12 @@ namespace rondo::detail {
 /// Stands for an argument that an operation does not have.
 struct absent {};
 
-/// The arguments of a collective that need no type.
+/// The arguments of a collective that need no type. They are borrowed from its statement.
 struct details {
   operation kind;
   const any_schedule* plan;
   reducer (*exact_reducer)();
-  label where;
+  const label* where;
   int root = 0;
   const counts* input_counts = nullptr;
   const counts* output_counts = nullptr;
@@ -33,7 +33,7 @@ struct details {
       : kind{Kind},
         plan{how.plan},
         exact_reducer{how.exact_reducer},
-        where{how.label_or(last)},
+        where{&how.label_or(last)},
         root{root_rank},
         input_counts{of_input},
         output_counts{of_output} {}
@@ -66,7 +66,7 @@ void describe_call(call& said, const details& rest, const In& in, const Out& out
   said.output_counts = rest.output_counts;
   said.first_value = nullptr;
   said.plan = rest.plan_for(said.on_host);
-  said.where = rest.where;
+  said.where = *rest.where;
   said.purpose = {};
 }
 
@@ -74,7 +74,7 @@ template <mode Mode, any_view In, any_view Out, meant_as_value Op, meant_as_valu
 result_of<Mode> launch_views(driver& engine, const details& rest, const In& in, const Out& out,
                              const Op& op, const First& first) {
   using T = typename Out::value_type;
-  launcher<Mode> launch{engine, rest.where, Out::space_type::host_accessible};
+  launcher<Mode> launch{engine, *rest.where, Out::space_type::host_accessible};
   call& said = launch.said();
   detail::describe_call(said, rest, in, out);
   if constexpr (!is<Op, absent>) {

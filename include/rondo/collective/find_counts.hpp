@@ -50,7 +50,7 @@ class count_finder final : public sequel {
     }
     counts_view_ = view(result.counts);
     subject.said =
-        detail::records_call(traits_of(rest_.kind).even, counts_view_, purpose_, rest_.where);
+        detail::records_call(traits_of(rest_.kind).even, counts_view_, purpose_, *rest_.where);
     subject.said.root = rest_.root;
   }
 
@@ -68,7 +68,7 @@ class count_finder final : public sequel {
     out_ = result.all.view();
     received_ = counts{result.counts};
     rest_.output_counts = &received_;
-    rest_.where = subject.said.where;  // The job's own copy.
+    rest_.where = &subject.said.where;  // The job's own copy.
     detail::describe_call(subject.said, rest_, in_, out_);
   }
 
@@ -99,7 +99,7 @@ auto find_counts(const Comm& comm, const details& rest, std::remove_reference_t<
   if constexpr (check_data<space, Mode, false, In>()) {
     driver& engine = engine_for<space>(comm);
     const auto finder = std::make_shared<count_finder<In>>(engine, rest, detail::to_view(in));
-    launcher<Mode> launch{engine, rest.where, space::host_accessible};
+    launcher<Mode> launch{engine, *rest.where, space::host_accessible};
     finder->lead(launch.get().subject);
     launch.get().continuation = finder.get();
     if constexpr (Mode == mode::blocking) {

@@ -54,7 +54,7 @@ inline layout flat(void* data, index size, index element_size) {
 
 /// Borrows from `data`, which must outlive the result. Rank 0 becomes one row.
 template <element T, std::size_t Rank, memory_space Space>
-layout erase(const tensor_view<T, Rank, Space>& data) {
+[[gnu::always_inline]] inline layout erase(const tensor_view<T, Rank, Space>& data) {
   layout result = flat(const_cast<std::remove_cv_t<T>*>(data.data()), 1, size_of<T>);
   if constexpr (Rank > 0) {
     result.extents = data.extents().data();

@@ -8,8 +8,10 @@
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <type_traits>
 
+#include "rondo/core/half_kernels.hpp"
 #include "rondo/core/layout.hpp"
 #include "rondo/core/reduction.hpp"
 #include "rondo/core/scalar_kernels.hpp"
@@ -40,6 +42,9 @@ struct reducer {
   void (*finish)(std::byte* to, std::byte* from, index count, int contributors) = nullptr;
   index partial_size = 1;
   const void* state = nullptr;  ///< The user's callable, borrowed.
+  /// All three in one pass, where that saves much. `to` may be any input. It may decline.
+  bool (*fold_all)(std::byte* to, std::span<const std::byte* const> inputs, index count,
+                   int contributors) = nullptr;
   /// For device memory, in place of the functions above. Null if they were never compiled.
   const stream_kernels* on_stream = nullptr;
 
@@ -97,7 +102,7 @@ template <element T, reduction<T> Op>
 
 template <half T>
 void widen_halves(std::byte* to, const std::byte* from, index count) {
-  vectorized(widen_body<T>{to, from}, count, best_instructions());
+  vectorized(widen_body<T>{to, from}, count, instructions_for<T>());
 }
 
 template <element T>
@@ -120,7 +125,16 @@ void finish_mean(std::byte* to, std::byte* from, index count, int contributors) 
 template <half T, bool Mean>
 void finish_halves(std::byte* to, std::byte* from, index count, int contributors) {
   if constexpr (Mean) finish_mean<float>(from, from, count, contributors);
-  vectorized(narrow_body<T>{to, from}, count, best_instructions());
+  vectorized(narrow_body<T>{to, from}, count, instructions_for<T>());
+}
+
+template <fold Kind, half T, bool Mean>
+bool fold_halves(std::byte* to, std::span<const std::byte* const> inputs, index count,
+                 int contributors) {
+  if (Mean && !std::has_single_bit(static_cast<unsigned>(contributors))) return false;
+  const auto factor = static_cast<float>(1.0 / contributors);
+  vectorized(fold_halves_body<Kind, T, Mean>{to, inputs, factor}, count, instructions_for<T>());
+  return true;
 }
 
 /// One rank's value is never combined with another, yet must come out as 0 or 1.
@@ -140,8 +154,9 @@ reducer make_reducer(const Op& op) {
     result.combine = combine_elements<T, Op>;
     if constexpr (kind == fold::user) result.state = static_cast<const void*>(std::addressof(op));
   } else if constexpr (half<T>) {
-    return {combine_lanes<kind, float, 1>, widen_halves<T>, finish_halves<T, is_mean>,
-            size_of<float>};
+    result = reducer{combine_lanes<kind, float, 1>, widen_halves<T>, finish_halves<T, is_mean>,
+                     size_of<float>};
+    result.fold_all = fold_halves<kind, T, is_mean>;
   } else {
     result.combine = combine_lanes<kind, Lane, size_of<T> / size_of<Lane>>;
     if constexpr ((kind == fold::logical_and || kind == fold::logical_or) &&

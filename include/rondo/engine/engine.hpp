@@ -41,8 +41,8 @@ class engine final : public conductor {
   void use_node(region slots) override {
     const std::scoped_lock lock{turn_};
     collectives_.use_node(ranks(), std::move(slots));
-    if (ranks().nodes() == 1 && !failure_)
-      shortcut_.emplace(node()->slots(), node()->buffers(), settings().agreement);
+    if (ranks().nodes() == 1 && !node()->slots().is_wide() && !failure_)
+      shortcut_.emplace(*node(), settings().agreement);
   }
 
  private:

@@ -21,6 +21,7 @@
 #include "rondo/engine/lookout.hpp"
 #include "rondo/engine/short_path.hpp"
 #include "rondo/node/node_runner.hpp"
+#include "rondo/node/spin.hpp"
 
 namespace rondo::detail {
 

@@ -1,103 +1,192 @@
 #pragma once
 
-// A small allreduce has about 200 ns to spend, which the engine's generality would use up. This
-// posts the same first step as the node runner would, so peers need not take the same path. If they
-// are slow to come, or disagree, the node runner carries on from that step.
+// A small call has about 200 ns to spend, which the engine's generality would use up. This posts
+// the same first step as the node runner would, so peers need not take the same path. If they are
+// slow to come, or disagree, the node runner carries on from that step. Any doubt about the
+// arguments is left to the engine too, which explains it.
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "rondo/algorithm/selection.hpp"
 #include "rondo/call/call.hpp"
 #include "rondo/core/overlap.hpp"
-#include "rondo/node/board.hpp"
-#include "rondo/node/buffer_directory.hpp"
+#include "rondo/node/node_runner.hpp"
+#include "rondo/node/spin.hpp"
 
 namespace rondo::detail {
 
 class short_path {
  public:
-  short_path(board& slots, const buffer_directory& buffers, bool checked)
-      : board_{&slots}, buffers_{&buffers}, checked_{checked} {
-    while (
-        most_bytes_ > 0 &&
-        select(operation::allreduce, most_bytes_, slots.size(), placement::one_node, false).way !=
-            path::node_whole) {
-      most_bytes_ /= 2;
+  /// For a node that is not wide, and has all the ranks.
+  short_path(node_runner& node, bool checked)
+      : node_{&node},
+        board_{&node.slots()},
+        rank_{board_->rank()},
+        size_{board_->size()},
+        checked_{checked} {
+    for (const operation_traits& each : operation_table) {
+      index bytes =
+          std::min(node.carrier().grain_in_use().chunk_bytes, board::capacity / 2 / size_);
+      while (bytes > 0 &&
+             select(each.even, bytes, size_, placement::one_node, false).way != path::node_whole) {
+        bytes /= 2;
+      }
+      most_bytes_[static_cast<std::size_t>(each.even)] = bytes;
+      if (each.reduces && rank_ > 1) spare_.reserve(bytes);
     }
   }
 
   /// Returns whether the call is done. If not, it must go to the engine next.
-  [[gnu::always_inline]] bool attempt(const call& said) const {
-    const layout& from = said.input;
-    const layout& to = said.output;
-    if (said.kind != operation::allreduce || said.plan || !said.on_host ||
-        said.reduction == fold::user || said.kernels.widen ||
-        said.type.kind == element_type::family::other ||
-        said.kernels.partial_size != from.element_size || said.type.size != from.element_size ||
-        !from.dense || !to.dense || from.size <= 0 || !from.data || !to.data ||
-        !equal(from.shape(), to.shape()) || (from.data != to.data && overlap(from, to))) {
-      return false;
+  bool attempt(const call& said) {
+    using enum operation;
+    if (said.plan || !said.on_host) return false;
+    switch (said.kind) {
+      case allreduce: return run<allreduce>(said);
+      case reduce: return run<reduce>(said);
+      case inclusive_scan: return run<inclusive_scan>(said);
+      case exclusive_scan: return run<exclusive_scan>(said);
+      case broadcast: return run<broadcast>(said);
+      case barrier: return meet(said, 0, {});
+      case gather: return run<gather>(said);
+      case scatter: return run<scatter>(said);
+      case allgather: return run<allgather>(said);
+      case alltoall: return run<alltoall>(said);
+      case reduce_scatter: return run<reduce_scatter>(said);
+      default: return false;
     }
-    const short_call small{from.data,
-                           to.data,
-                           from.size,
-                           from.bytes(),
-                           checked_
-                               ? fingerprint(said, said.where.name(), from.rows(), from.row_shape())
-                               : vote{}.hash,
-                           said.kernels};
-    if (small.bytes > most_bytes_ || buffers_->find(small.input, small.bytes)) return false;
-    board& slots = *board_;
-    notice& draft = slots.draft();
-    copy_bytes(board::payload(draft, small.bytes), small.input, small.bytes);
-    draft.buffer = 0;
-    draft.ballot = {.hash = small.hash};
-    slots.publish_ahead();
+  }
 
+ private:
+  static bool is_plain(const layout& data) { return data.dense && data.size > 0 && data.data; }
+
+  /// Whether the reduction neither throws nor needs a tile.
+  static bool is_plain_reduction(const call& said) {
+    return said.reduction != fold::user && said.type.kind != element_type::family::other &&
+           !said.kernels.widen && said.kernels.partial_size == said.type.size;
+  }
+
+  /// The elements of the data or of one part, or zero unless the buffers are plain and fit
+  /// together.
+  template <operation Kind>
+  index count_of(const call& said, bool reads, bool writes) const {
+    constexpr operation_traits traits = traits_of(Kind);
+    const layout& in = said.in_place ? said.output : said.input;
+    const layout& out = said.output;
+    if ((reads && !is_plain(in)) || (writes && !is_plain(out))) return 0;
+    if constexpr (traits.input == holds::data) {
+      const bool fit =
+          !reads || !writes ||
+          (equal(in.shape(), out.shape()) && (in.data == out.data || !overlap(in, out)));
+      return fit ? in.size : 0;
+    } else {
+      const index in_parts = traits.input == holds::all_parts || said.in_place ? size_ : 1;
+      const index out_parts = traits.output == holds::all_parts ? size_ : 1;
+      const index count = reads ? in.size / in_parts : out.size;
+      const bool fit = in.rank == 1 && out.rank == 1 && (!reads || in.size == count * in_parts) &&
+                       (!writes || out.size == count * out_parts) &&
+                       (!reads || !writes || said.in_place || !overlap(in, out));
+      return fit ? count : 0;
+    }
+  }
+
+  template <operation Kind>
+  [[gnu::flatten]] bool run(const call& said) {
+    constexpr operation_traits traits = traits_of(Kind);
+    constexpr bool has_lanes = traits.input == holds::all_parts;
+    if (said.root < 0 || said.root >= size_ || (traits.reduces && !is_plain_reduction(said)))
+      return false;
+    const bool reads = has_input(Kind, rank_, said.root);
+    const bool writes = has_output(Kind, rank_, said.root);
+    const index count = count_of<Kind>(said, reads, writes || said.first_value);
+    const index bytes = count * said.type.size;
+    if (count <= 0 || bytes > most_bytes_[static_cast<std::size_t>(Kind)]) return false;
+    const std::byte* input =
+        said.in_place ? said.output.data + (has_lanes ? 0 : rank_ * bytes) : said.input.data;
+    porter& carrier = node_->carrier();
+    const bool may_stream = carrier.may_stream(Kind, bytes);
+    if (node_->buffers().find(input, has_lanes ? bytes * size_ : bytes) ||
+        (may_stream && carrier.is_gauge_due()))
+      return false;
+
+    const int lane_count = has_lanes ? size_ - 1 : 1;
+    const lanes places{lane_count, bytes};
+    const bool posts = reads && (traits.root != at_root::output || !writes);
+    for (int lane = 0; posts && lane < lane_count; ++lane) {
+      const index part = has_lanes ? lanes::reader_of(lane, rank_, size_) : 0;
+      carrier.copy(places.in(board_->draft(), lane), input + part * bytes, bytes,
+                   may_stream && carrier.streams_posts());
+    }
+    carrier.settle();
+
+    const auto source = [&](int peer) -> const std::byte* {
+      if (peer == rank_) return has_lanes ? input + rank_ * bytes : input;
+      return places.in(board_->of(peer), has_lanes ? lanes::between(peer, rank_, size_) : 0);
+    };
+    const bool counts_all = Kind == operation::alltoall || Kind == operation::reduce_scatter;
+    const bool agreed = traits.input == holds::data
+                            ? meet(said, said.input.rows(), said.input.row_shape())
+                            : meet(said, counts_all ? count * size_ : count, {});
+    if (!agreed) return false;
+
+    std::byte* const output = said.output.data;
+    if (!writes) {
+      for (index i = 0; said.first_value && i < bytes; i += said.type.size)
+        copy_bytes(output + i, said.first_value, said.type.size);
+    } else if constexpr (traits.reduces) {
+      reduce(said.kernels, output, source, count, contributors(Kind, rank_, size_));
+    } else if constexpr (traits.root == at_root::input) {
+      copy_bytes(output, source(said.root), bytes);
+    } else {
+      for (int peer = 0; peer < size_; ++peer)
+        copy_bytes(output + peer * bytes, source(peer), bytes);
+    }
+    // The next call is often like this one, and its stores need not then wait for these lines.
+    if (posts && !may_stream)
+      claim_lines(places.in(board_->draft(), 0), std::min(places.bytes(), kib));
+    return true;
+  }
+
+  /// Publishes the draft. Returns whether all came soon, to the same call.
+  [[gnu::flatten]] bool meet(const call& said, index rows, std::span<const index> row_shape) {
+    board& slots = *board_;
+    const stance own{
+        {.hash = checked_ ? fingerprint(said, said.where.name(), rows, row_shape) : vote{}.hash}};
+    slots.draft().say(own);
+    slots.publish_ahead();
     for (int spin = 0; !slots.all_arrived(); ++spin) {
       if (spin == brief_spins) return false;
       relax();
     }
-    for (int peer = 0; peer < slots.size(); ++peer) {
-      if (peer == slots.rank()) continue;
-      if (slots.of(peer).ballot.hash != small.hash || slots.of(peer).buffer != 0) return false;
-    }
-    if (slots.is_given_up()) return false;
-    slots.claim_ahead();
-    reduce(small);
-    return true;
+    const stance all = slots.count_all(own);
+    return all.ballot.carried() && all.buffer == 0 && !slots.is_given_up() && slots.claim_ahead();
   }
 
- private:
-  struct short_call {
-    const std::byte* input;
-    std::byte* output;
-    index count;
-    index bytes;
-    std::uint64_t hash;
-    const reducer& reduction;
-  };
-
-  [[gnu::always_inline]] void reduce(const short_call& small) const {
-    const board& slots = *board_;
-    // Past rank 1, the output holds a partial sum before this rank's turn, and may be the input.
-    const auto source = [&](int peer) -> const std::byte* {
-      return peer == slots.rank() && peer < 2 ? small.input
-                                              : board::payload(slots.of(peer), small.bytes);
-    };
-    for (int peer = 1; peer < slots.size(); ++peer) {
-      small.reduction.combine(small.output, peer == 1 ? source(0) : small.output, source(peer),
-                              small.count, nullptr);
+  /// From left to right, as `workbench::reduce` does. The output may be this rank's input.
+  template <std::invocable<int> Source>
+  void reduce(const reducer& reduction, std::byte* output, const Source& source, index count,
+              int ranks) {
+    const index bytes = count * reduction.partial_size;
+    std::byte* const spare = rank_ > 1 && output == source(rank_) ? spare_.data() : output;
+    const std::byte* total = source(0);
+    for (int peer = 1; peer < ranks; ++peer) {
+      std::byte* const next = peer < rank_ ? spare : output;
+      reduction.combine(next, total, source(peer), count, nullptr);
+      total = next;
     }
-    if (small.reduction.finish)
-      small.reduction.finish(small.output, small.output, small.count, slots.size());
+    copy_bytes(output, total, bytes);
+    if (reduction.finish) reduction.finish(output, output, count, ranks);
   }
 
+  node_runner* node_;
   board* board_;
-  const buffer_directory* buffers_;
+  int rank_;
+  int size_;
   bool checked_;
-  index most_bytes_ = 16 * kib;
+  std::array<index, operation_table.size()> most_bytes_{};
+  arena<host_space> spare_;
 };
 
 }  // namespace rondo::detail

@@ -6,6 +6,7 @@
 // Whole: each rank posts its chunk, or a lane of it for each peer, and takes what it needs from the
 // others. Sliced: each rank reduces one lane of the chunk, and posts the result in the next step.
 // Inputs that all lie in one shared buffer are read where they are, and nothing is posted for them.
+// On a wide node, a small reduction goes through the groups' summaries.
 
 #include <algorithm>
 #include <cstddef>
@@ -18,7 +19,7 @@
 #include "rondo/core/task.hpp"
 #include "rondo/node/board.hpp"
 #include "rondo/node/buffer_directory.hpp"
-
+#include "rondo/node/porter.hpp"
 #include "rondo/transport/host_memory.hpp"
 #include "rondo/transport/workbench.hpp"
 
@@ -41,41 +42,50 @@ class node_runner {
     return whole_lines(element_size) * (ranks + 1) <= board::capacity;
   }
 
-  const board& slots() const { return board_; }
-  buffer_directory& buffers() { return buffers_; }
   board& slots() { return board_; }
-  const vote& tally() const { return tally_; }
+  buffer_directory& buffers() { return buffers_; }
+  porter& carrier() { return porter_; }
+  const vote& tally() const { return tally_.ballot; }
 
   /// Ranks in `work` are local ranks. It must outlive the run.
   void begin(const task& work, path way, const vote& own) {
     task_ = &work;
     way_ = way;
-    own_ = own;
+    own_.ballot = own;
+    if (board_.claim_ahead()) return open(nullptr);
     const layout& input = work.input.data;
     const part read = offered();
     open(input.dense && read.count > 0
              ? buffers_.find(input.at(read.first), read.count * input.element_size)
              : nullptr);
+    announce();
   }
 
   outcome advance() {
+    if (board_.is_summary_due()) summarize();
     // Once a rank has given up, the news of why is on its way, and ends the wait.
     if (!board_.all_arrived() || board_.is_given_up()) return outcome::waiting;
+    porter_.samples().read();
     if (step_ == 0) {
-      if (!count_votes()) return outcome::finished;
+      tally_ = board_.count_all(own_);
+      if (!tally_.ballot.carried()) return outcome::finished;
       if (!settle_sources()) return outcome::moved;
     }
     take();
+    if (in_place_) porter_.settle();
     if (in_place_ && board_.is_given_up()) return outcome::waiting;
-    if (++step_ >= steps_) return outcome::finished;
+    if (++step_ >= steps_) {
+      porter_.settle();
+      return outcome::finished;
+    }
     post();
-    board_.publish();
+    publish();
     return outcome::moved;
   }
 
  private:
-  /// Large enough to hide the wait between steps, and small enough to stay in the cache.
-  static constexpr index chunk_bytes = index{128} * 1024;
+  /// A shorter slice would only spread a small reduction over more cache lines.
+  static constexpr index least_slice_bytes = 256;
 
   struct location {
     index offset;  ///< Of the input, from the start of the shared buffer's region.
@@ -83,8 +93,8 @@ class node_runner {
   };
 
   bool has_lanes() const { return traits_of(task_->kind).input == holds::all_parts; }
-
   bool is_sliced() const { return way_ == path::node_sliced; }
+  bool reduces() const { return traits_of(task_->kind).reduces; }
   bool wants_output() const { return has_output(task_->kind, rank_, task_->root); }
 
   bool gathers() const { return traits_of(task_->kind).even == operation::allgather; }
@@ -106,80 +116,100 @@ class node_runner {
     step_ = 0;
     in_place_ = false;
     shared_start_ = shared ? shared->start : nullptr;
+    own_.buffer = shared ? shared->number : 0;
     lay_lanes();
-    buffer_ = shared ? shared->number : 0;
-    if (board_.claim_ahead()) return;
+    grouped_ = board_.is_wide() && reduces() && !has_lanes() && !is_sliced() && !shared &&
+               task_->longest * task_->reduction.partial_size <= board::summary_capacity;
+  }
+
+  void announce() {
     notice& draft = board_.draft();
-    if (shared) {
+    if (shared_start_) {
       const location where{task_->input.data.at(offered().first) - shared_start_, overwrites()};
-      std::memcpy(draft.payload.data(), &where, sizeof where);
+      std::memcpy(draft.tiny.data(), &where, sizeof where);
     } else {
       post();
     }
-    draft.buffer = buffer_;
-    draft.ballot = own_;
+    draft.say(own_);
+    publish();
+  }
+
+  void publish() {
+    if (may_stream_ && porter_.is_gauge_due()) porter_.samples().write();
+    porter_.settle();
     board_.publish();
   }
 
   /// Every rank must come to the same lanes, so private counts may not shape them.
   void lay_lanes() {
-    const index element_size = task_->reduction.partial_size;
-    const index whole_lanes = has_lanes() ? size_ : 1;
-    const index lanes = is_sliced() ? size_ + 1 : whole_lanes;
-    const index wanted = is_sliced() ? ceil_div(task_->longest, size_) : task_->longest;
-    if (wanted * element_size * lanes <= chunk_bytes && !has_private_counts(task_->kind)) {
-      lane_length_ = wanted;
-    } else {
-      const index room = std::min(chunk_bytes, board::capacity / lanes / cache_line * cache_line);
-      lane_length_ = std::max<index>(room / element_size, 1);
-    }
-    lane_bytes_ = lane_length_ * element_size;
-    if (lanes * lane_bytes_ > cache_line) lane_bytes_ = whole_lines(lane_bytes_);
-    payload_bytes_ = lanes * lane_bytes_;
+    const index unit = std::max(task_->input.data.element_size, task_->output.data.element_size);
+    const bool is_known = !has_private_counts(task_->kind);
+    const int whole_lanes = has_lanes() ? std::max(size_ - 1, 1) : 1;
+    const int count = is_sliced() ? size_ : whole_lanes;
+    index room = porter_.chunk_for(is_known ? task_->longest * unit : 0);
+    if (count * room > board::capacity) room = board::capacity / count / cache_line * cache_line;
+    lane_length_ = is_sliced() ? std::max(ceil_div(task_->longest, size_), least_slice_bytes / unit)
+                               : task_->longest;
+    if (lane_length_ * unit > room || !is_known) lane_length_ = std::max<index>(room / unit, 1);
+    lanes_ = {count, lane_length_ * unit};
+    may_stream_ = porter_.may_stream(task_->kind, lane_length_ * unit);
   }
 
   place lane(notice& slot, int which, const operand& like) const {
-    return {.dense = board::payload(slot, payload_bytes_) + which * lane_bytes_,
-            .element_size = like.data.element_size};
+    return {.dense = lanes_.in(slot, which), .element_size = like.data.element_size};
   }
 
-  bool count_votes() {
-    tally_ = own_;
-    for (int peer = 0; peer < size_; ++peer) {
-      if (peer != rank_) tally_.count(board_.of(peer).ballot);
+  place partials_of(int group) const {
+    const index unit = task_->reduction.partial_size;
+    return {.dense = board_.summary_of(group).payload(task_->longest * unit),
+            .element_size = unit,
+            .partial = true};
+  }
+
+  /// Speaks for this rank's group. Only a first step has more to say than that all have come.
+  void summarize() {
+    const int group = board_.own_group();
+    const stance said = step_ == 0 ? board_.count_group(own_) : stance{};
+    board_.summary_of(group).say(said);
+    if (step_ == 0 && grouped_ && said.ballot.carried()) {
+      const auto members = to_size(board_.first_of(group + 1) - rank_);
+      for (std::size_t i = 0; i < members; ++i) sources_[i] = source(rank_ + static_cast<int>(i));
+      bench_.reduce(task_->reduction, partials_of(group), {sources_.data(), members},
+                    task_->longest, task_->contributors);
     }
-    return tally_.carried();
+    board_.publish_summary();
   }
 
   /// Decides where inputs are read, and so how many steps there are. If only some ranks offered a
   /// shared buffer, all start again without one, and this returns false.
   bool settle_sources() {
-    // A rank never reads its own notice, which its peers have just pulled out of its cache.
-    for (int peer = 0; peer < size_; ++peer) {
-      if (peer == rank_ || board_.of(peer).buffer == buffer_) continue;
+    if (tally_.buffer == stance::several) {
       open(nullptr);
+      announce();
       return false;
     }
-    in_place_ = buffer_ != 0;
+    in_place_ = own_.buffer != 0;
     if (in_place_ && overwrites()) way_ = path::node_sliced;
     for (int peer = 0; peer < size_ && in_place_; ++peer) {
       if (peer == rank_) continue;
       location where{};
-      std::memcpy(&where, board_.of(peer).payload.data(), sizeof where);
+      std::memcpy(&where, board_.of(peer).tiny.data(), sizeof where);
       inputs_[to_size(peer)] = shared_start_ + where.offset;
       if (where.aliased) way_ = path::node_sliced;  // Its owner would overwrite what peers read.
     }
     if (in_place_) lay_lanes();
 
-    const index longest = has_private_counts(task_->kind) ? tally_.longest : task_->longest;
+    const index longest = has_private_counts(task_->kind) ? tally_.ballot.longest : task_->longest;
+    if (in_place_ && !is_sliced()) lane_length_ = longest;
     const index chunk = is_sliced() ? lane_length_ * size_ : lane_length_;
     chunks_ = longest <= chunk ? 1 : ceil_div(longest, chunk);
-    if (in_place_ && !is_sliced()) {
-      chunks_ = 1;
-      lane_length_ = longest;
-    }
     // One more step brings the last results, or tells owners that their readers are done.
     steps_ = chunks_ + (is_sliced() || in_place_ ? 1 : 0);
+
+    // An output that replaces the input has just been read, so its lines are at hand.
+    const bool replaces = task_->aliased && (reduces() || has_lanes());
+    streams_output_ =
+        !replaces && task_->output.data.bytes() >= porter_.grain_in_use().streaming_bytes;
     return true;
   }
 
@@ -191,18 +221,30 @@ class node_runner {
     return all.piece(is_sliced() ? step * size_ + rank : step, lane_length_);
   }
 
+  void copy(const place& to, const place& from, index count, bool past_cache) {
+    if (to.strided || from.strided) return bench_.copy(to, from, count);
+    porter_.copy(to.dense, from.dense, count * to.element_size, past_cache);
+  }
+
+  bool streams_posts() const { return may_stream_ && porter_.streams_posts(); }
+
+  void deliver(const part& to, const place& from) {
+    if (to.count > 0) copy(task_->output.at(to.first), from, to.count, streams_output_);
+  }
+
   void post() {
     const operand& input = task_->input;
     if (in_place_ || !has_input(task_->kind, rank_, task_->root)) return;
     const auto post_lane = [&](int which, int rank) {
       const part from = piece(input, rank, step_);
-      bench_.copy(lane(board_.draft(), which, input), input.at(from.first), from.count);
+      if (from.count == 0) return;
+      copy(lane(board_.draft(), which, input), input.at(from.first), from.count, streams_posts());
     };
     if (is_sliced() || has_lanes()) {
       for (int peer = 0; peer < size_; ++peer) {
-        if (peer != rank_) post_lane(peer, peer);
+        if (peer != rank_) post_lane(lanes::between(rank_, peer, size_), peer);
       }
-    } else if (traits_of(task_->kind).root != at_root::output || rank_ != task_->root) {
+    } else if (traits_of(task_->kind).root != at_root::output || rank_ != task_->root || grouped_) {
       post_lane(0, rank_);
     }
   }
@@ -211,70 +253,81 @@ class node_runner {
     if (is_sliced()) return take_slices();
     if (step_ == chunks_ || !wants_output()) return;
     const operand& output = task_->output;
-    const int which = has_lanes() ? rank_ : 0;
-    if (traits_of(task_->kind).reduces) {
+    if (reduces()) {
       const part to = piece(output, rank_, step_);
-      return reduce(output.at(to.first), which, contributors(task_->kind, rank_, size_));
+      return reduce(output.at(to.first), to.count, contributors(task_->kind, rank_, size_));
     }
     const bool from_root = traits_of(task_->kind).root == at_root::input;
     for (int i = 0; i < (from_root ? 1 : size_); ++i) {
       const int peer = from_root ? task_->root : i;
       if (peer == rank_ && task_->aliased) continue;
-      const part to = piece(output, from_root ? rank_ : peer, step_);
-      bench_.copy(output.at(to.first), source(peer, which), to.count);
+      deliver(piece(output, from_root ? rank_ : peer, step_), source(peer));
     }
   }
 
+  /// The last lane holds a rank's result.
   void take_slices() {
     const operand& output = task_->output;
     for (int peer = 0; peer < size_ && step_ > 0 && wants_output(); ++peer) {
-      if (peer == rank_) continue;
-      const part to = piece(output, peer, step_ - 1);
-      bench_.copy(output.at(to.first), lane(board_.of(peer), size_, output), to.count);
+      if (peer != rank_)
+        deliver(piece(output, peer, step_ - 1), lane(board_.of(peer), size_ - 1, output));
     }
-    if (step_ == chunks_) return;
-    const place result = lane(board_.draft(), size_, output);
-    reduce(result, rank_, size_);
-    const part to = piece(output, rank_, step_);
-    if (wants_output()) bench_.copy(output.at(to.first), result, to.count);
+    const part own = piece(output, rank_, step_);
+    if (own.count == 0) return;
+    const place posted = lane(board_.draft(), size_ - 1, output);
+    place result = posted;  // Kernels make ordinary stores.
+    if (streams_posts()) result.dense = unposted_.reserve(lane_length_ * posted.element_size);
+    reduce(result, own.count, size_);
+    if (result.dense != posted.dense) copy(posted, result, own.count, true);
+    if (wants_output()) deliver(own, result);
   }
 
   /// Where a rank's contribution to this rank is, in this step.
-  place source(int peer, int which) const {
+  place source(int peer) const {
     const operand& input = task_->input;
-    if (peer != rank_ && !in_place_) return lane(board_.of(peer), which, input);
+    if (peer != rank_ && !in_place_) {
+      const int which = is_sliced() || has_lanes() ? lanes::between(peer, rank_, size_) : 0;
+      return lane(board_.of(peer), which, input);
+    }
     const index first = piece(input, rank_, step_).first;
     if (peer == rank_) return input.at(first);
     const place start{.dense = inputs_[to_size(peer)], .element_size = input.data.element_size};
     return gathers() ? start : start + (first - input.origin);
   }
 
-  void reduce(const place& to, int which, int ranks) {
-    for (int peer = 0; peer < ranks; ++peer) sources_[to_size(peer)] = source(peer, which);
-    bench_.reduce(task_->reduction, to, {sources_.data(), to_size(ranks)},
-                  piece(task_->input, rank_, step_).count, task_->contributors);
+  /// Combines the contributions of so many ranks from rank 0 on, with a whole group's as one.
+  void reduce(const place& to, index count, int ranks) {
+    std::size_t found = 0;
+    int group = 0;
+    for (; grouped_ && group < board_.groups() && board_.first_of(group + 1) <= ranks; ++group) {
+      sources_[found++] = partials_of(group);
+    }
+    for (int peer = board_.first_of(group); peer < ranks; ++peer) sources_[found++] = source(peer);
+    bench_.reduce(task_->reduction, to, {sources_.data(), found}, count, task_->contributors);
   }
 
   board board_;
   int rank_;
   int size_;
   buffer_directory buffers_;
-
+  porter porter_{board_};
   host_memory memory_;
   workbench<host_memory> bench_{memory_};
+  arena<host_space> unposted_;
   std::vector<place> sources_;
   std::vector<std::byte*> inputs_;  ///< Each rank's, when they are read in place.
 
   const task* task_ = nullptr;
   path way_ = path::node_whole;
-  vote own_;
-  vote tally_;
+  stance own_;
+  stance tally_;
   std::byte* shared_start_ = nullptr;
-  std::uint32_t buffer_ = 0;  ///< The shared buffer that this rank has offered.
   bool in_place_ = false;
+  bool grouped_ = false;  ///< Whether the summaries hold partial results.
+  bool may_stream_ = false;
+  bool streams_output_ = false;
+  lanes lanes_;
   index lane_length_ = 0;
-  index lane_bytes_ = 0;
-  index payload_bytes_ = 0;
   index chunks_ = 0;
   index steps_ = 0;
   index step_ = 0;

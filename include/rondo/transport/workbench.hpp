@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <span>
 
@@ -44,6 +45,8 @@ class workbench {
         !to.strided && !sources[0].strided && !sources[1].strided) {
       return memory_->combine(reduction, to.dense, sources[0].dense, sources[1].dense, count);
     }
+    if (finishing && reduction.fold_all && fold_all(reduction, to, sources, count, contributors))
+      return;
     const index length = lay_tiles(reduction.partial_size);
     for (index done = 0; done < count; done += length) {
       reduce_tile(reduction, to + done, sources, done, std::min(length, count - done),
@@ -52,6 +55,18 @@ class workbench {
   }
 
  private:
+  /// Returns whether one kernel could do it all.
+  static bool fold_all(const reducer& reduction, const place& to, std::span<const place> sources,
+                       index count, int contributors) {
+    std::array<const std::byte*, 16> inputs{};
+    if (!reduction.widen || to.strided || sources.size() > inputs.size()) return false;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (sources[i].strided || sources[i].partial) return false;
+      inputs[i] = sources[i].dense;
+    }
+    return reduction.fold_all(to.dense, {inputs.data(), sources.size()}, count, contributors);
+  }
+
   void reduce_tile(const reducer& reduction, const place& to, std::span<const place> sources,
                    index offset, index count, int contributors) {
     const bool finishing = reduction.finishes() && !to.partial;

@@ -1,0 +1,66 @@
+#pragma once
+
+// Carries data into a rank's slots and out of its peers', through the cache or past it.
+
+#include <utility>
+
+#include "rondo/core/streaming.hpp"
+#include "rondo/core/task.hpp"
+#include "rondo/node/board.hpp"
+#include "rondo/node/gauge.hpp"
+#include "rondo/node/grain.hpp"
+
+namespace rondo::detail {
+
+class porter {
+ public:
+  explicit porter(board& slots) : board_{&slots}, gauge_{slots} {
+    grain_.chunk_bytes = slots.settle_chunk(grain_.chunk_bytes);
+  }
+
+  const grain& grain_in_use() const { return grain_; }
+  /// All ranks of the node pass the same, between the same two tasks.
+  void use(const grain& given) { grain_ = given; }
+
+  /// The most that a lane holds, for data of this size. Long data can afford a later start for the
+  /// sake of fewer waits.
+  index chunk_for(index bytes) const {
+    return bytes < 16 * grain_.chunk_bytes ? grain_.chunk_bytes : 2 * grain_.chunk_bytes;
+  }
+
+  /// Whether lanes of this size may be better written past the cache. Two ranks that both post
+  /// trade lines, which is at least as fast.
+  bool may_stream(operation kind, index lane_bytes) const {
+    const bool trades = board_->size() == 2 && traits_of(kind).root == at_root::neither &&
+                        contributors(kind, 0, 2) == 2;
+    return can_stream && lane_bytes >= gauge::least_streamed && !trades;
+  }
+  /// If so, whether they are.
+  bool streams_posts() const {
+    return grain_.posts == posting::measured ? gauge_.favours_streaming()
+                                             : grain_.posts == posting::streamed;
+  }
+  /// And whether the next step is to find that out again.
+  bool is_gauge_due() const { return grain_.posts == posting::measured && gauge_.is_due(); }
+
+  void copy(std::byte* to, const std::byte* from, index bytes, bool past_cache) {
+    if (!past_cache) return copy_bytes(to, from, bytes);
+    stream_bytes(to, from, bytes);
+    has_streamed_ = true;
+  }
+
+  /// Must come between a copy and anything that tells another thread of it.
+  void settle() {
+    if (std::exchange(has_streamed_, false)) end_streaming();
+  }
+
+  gauge& samples() { return gauge_; }
+
+ private:
+  board* board_;
+  grain grain_ = usual_grain();
+  gauge gauge_;
+  bool has_streamed_ = false;
+};
+
+}  // namespace rondo::detail

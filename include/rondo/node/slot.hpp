@@ -1,0 +1,74 @@
+#pragma once
+
+// What a rank publishes to the others on its node in one step.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "rondo/core/task.hpp"
+#include "rondo/node/region.hpp"
+
+namespace rondo::detail {
+
+/// What ranks compare in the first step of a call.
+struct stance {
+  /// As a buffer: ranks have offered different ones.
+  static constexpr std::uint32_t several = ~std::uint32_t{0};
+
+  vote ballot{};
+  std::uint32_t buffer = 0;  ///< The shared buffer that holds the input, or zero.
+};
+
+/// The first cache line of a slot or a summary. A tiny call crosses between cores in it alone.
+struct alignas(cache_line) notice {
+  /// Only the owner writes it. Its release and acquire publish the rest of the slot.
+  std::atomic<std::uint32_t> step;
+  std::uint32_t buffer;
+  vote ballot;
+  std::array<std::byte, 32> tiny;
+
+  void say(const stance& own) {
+    buffer = own.buffer;
+    ballot = own.ballot;
+  }
+
+  void add_to(stance& tally) const {
+    tally.ballot.count(ballot);
+    if (tally.buffer != buffer) tally.buffer = stance::several;
+  }
+
+  /// Where a payload of this size goes. A long one starts on a page: just past one, its stores
+  /// would seem to the processor to clash with the loads from a buffer that starts on one.
+  std::byte* payload(index bytes) {
+    if (bytes <= std::ssize(tiny)) return tiny.data();
+    return reinterpret_cast<std::byte*>(this) + (bytes < page_bytes ? cache_line : page_bytes);
+  }
+};
+static_assert(sizeof(notice) == cache_line && std::atomic<std::uint32_t>::is_always_lock_free);
+
+/// How a slot's payload divides into equal lanes. Unless all fit in one line, none shares a line.
+class lanes {
+ public:
+  lanes() = default;
+  lanes(int count, index bytes)
+      : stride_{count > 1 && count * bytes > cache_line ? whole_lines(bytes) : bytes},
+        bytes_{count * stride_} {}
+
+  /// Where each peer has a lane, they go by distance. So two ranks use the same one.
+  static int between(int from, int to, int size) { return to - from - 1 + (to > from ? 0 : size); }
+
+  static int reader_of(int lane, int from, int size) {
+    return from + 1 + lane - (from + 1 + lane < size ? 0 : size);
+  }
+
+  index bytes() const { return bytes_; }
+  std::byte* in(notice& slot, int lane) const { return slot.payload(bytes_) + lane * stride_; }
+
+ private:
+  index stride_ = 0;
+  index bytes_ = 0;
+};
+
+}  // namespace rondo::detail
