@@ -14,11 +14,33 @@ PLATFORMS = ["fat_tree", "ethernet"]
 MODELS = ["mpich", "ompi"]
 MOST_HOSTS = 1024
 # Computing and polling are free, on both sides. The platforms charge for each message.
-SETTINGS = ["smpi/simulate-computation:no", "smpi/test:0", "smpi/iprobe:0", "smpi/wtime:0"]
+SETTINGS = [
+    "smpi/simulate-computation:no",
+    "smpi/test:0",
+    "smpi/iprobe:0",
+    "smpi/wtime:0",
+]
 ALGORITHMS = {
-    "allreduce": ["recursive_doubling", "halving_doubling", "double_binary_tree", "ring"],
-    "broadcast": ["recursive_doubling", "halving_doubling", "double_binary_tree", "tree", "ring"],
-    "reduce": ["recursive_doubling", "halving_doubling", "double_binary_tree", "tree", "ring"],
+    "allreduce": [
+        "recursive_doubling",
+        "halving_doubling",
+        "double_binary_tree",
+        "ring",
+    ],
+    "broadcast": [
+        "recursive_doubling",
+        "halving_doubling",
+        "double_binary_tree",
+        "tree",
+        "ring",
+    ],
+    "reduce": [
+        "recursive_doubling",
+        "halving_doubling",
+        "double_binary_tree",
+        "tree",
+        "ring",
+    ],
     "allgather": ["recursive_doubling", "bruck", "ring"],
     "reduce_scatter": ["recursive_doubling", "halving_doubling", "ring"],
     "alltoall": ["recursive_doubling", "bruck", "direct", "pairwise"],
@@ -54,34 +76,66 @@ class Row(NamedTuple):
 
 
 def simulate(
-    program: Path, platform: str, hosts: int, model: str, cases: list[Case], limit: int = 3600
+    program: Path,
+    platform: str,
+    hosts: int,
+    model: str,
+    cases: list[Case],
+    limit: int = 3600,
 ) -> list[float | None]:
     """A case that ends its simulation, or outlasts the limit, does not stop those after it."""
     times: list[float | None] = []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "hosts").write_text("".join(f"host-{i}\n" for i in range(hosts)))
-        command = ["timeout", str(limit), "smpirun", "-np", str(hosts), "-hostfile", "hosts"]
-        command += ["-platform", str(HERE / f"{platform}.xml"), "--log=root.thres:error"]
-        command += [f"--cfg={each}" for each in [*SETTINGS, f"smpi/coll-selector:{model}"]]
+        command = [
+            "timeout",
+            str(limit),
+            "smpirun",
+            "-np",
+            str(hosts),
+            "-hostfile",
+            "hosts",
+        ]
+        command += [
+            "-platform",
+            str(HERE / f"{platform}.xml"),
+            "--log=root.thres:error",
+        ]
+        command += [
+            f"--cfg={each}" for each in [*SETTINGS, f"smpi/coll-selector:{model}"]
+        ]
         while left := cases[len(times) :]:
             words = [str(word) for case in left for word in case]
             job = subprocess.run(
                 [*command, str(program.resolve()), *words],
                 cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False,
             )  # fmt: skip
-            lines = [line.split() for line in job.stdout.splitlines() if line.startswith("result")]
+            lines = [
+                line.split()
+                for line in job.stdout.splitlines()
+                if line.startswith("result")
+            ]
             for case, (_, seconds, verdict) in zip(left, lines, strict=False):
-                times.append(round(float(seconds) * 1e6, 2) if verdict == "right" else None)
+                times.append(
+                    round(float(seconds) * 1e6, 2) if verdict == "right" else None
+                )
                 if verdict != "right":
-                    print(f"wrong result: {model}, {hosts} hosts, {case}", file=sys.stderr)
+                    print(
+                        f"wrong result: {model}, {hosts} hosts, {case}", file=sys.stderr
+                    )
             if len(lines) < len(left):
                 cause = "out of time" if job.returncode == 124 else job.stderr[:300]
-                print(f"{model}, {hosts} hosts, {left[len(lines)]}: {cause}", file=sys.stderr)
+                print(
+                    f"{model}, {hosts} hosts, {left[len(lines)]}: {cause}",
+                    file=sys.stderr,
+                )
                 if "ready" not in job.stdout:
                     sys.exit("the simulation did not start")
                 times.append(None)
             elif job.returncode != 0:
-                sys.exit(f"{model}, {hosts} hosts: the run did not end well\n{job.stderr[:1000]}")
+                sys.exit(
+                    f"{model}, {hosts} hosts: the run did not end well\n{job.stderr[:1000]}"
+                )
     return times
 
 
@@ -96,7 +150,9 @@ def fill(program: Path, rows: list[Row], forced: bool = False) -> None:
             for row in rows:
                 names = ["rondo", *(ALGORITHMS[row.operation] if forced else [])]
                 wanted += [(row, name) for name in names]
-        cases = [Case("mpi" if name == model else name, *row[2:4]) for row, name in wanted]
+        cases = [
+            Case("mpi" if name == model else name, *row[2:4]) for row, name in wanted
+        ]
         times = simulate(program, *rows[0][:2], model, cases)
         for (row, name), time in zip(wanted, times, strict=True):
             row.times[name] = time
@@ -125,28 +181,48 @@ def size_text(size: int) -> str:
 def show(row: Row) -> None:
     times = "  ".join(f"{name} {time}" for name, time in row.times.items())
     ratio = f"{ratio_:.2f}" if (ratio_ := row.ratio()) else "   -"
-    print(f"{row.platform:8} {row.hosts:4} {row.operation:14} {size_text(row.size):>7}", end="")
+    print(
+        f"{row.platform:8} {row.hosts:4} {row.operation:14} {size_text(row.size):>7}",
+        end="",
+    )
     print(f"  {ratio}  {times}", flush=True)
 
 
 def write(path: Path, rows: list[Row]) -> None:
     version = subprocess.check_output(["smpirun", "-version"], text=True).strip()
-    head = {"simulated": True, "simulator": version, "settings": SETTINGS, "unit": "microseconds"}
+    head = {
+        "simulated": True,
+        "simulator": version,
+        "settings": SETTINGS,
+        "unit": "microseconds",
+    }
     lines = ",\n".join(json.dumps(row, separators=(",", ":")) for row in rows)
     columns = json.dumps(Row._fields)
-    path.write_text(f'{json.dumps(head)[:-1]},\n"columns": {columns},\n"rows": [\n{lines}\n]}}\n')
+    path.write_text(
+        f'{json.dumps(head)[:-1]},\n"columns": {columns},\n"rows": [\n{lines}\n]}}\n'
+    )
 
 
 def print_tables(path: Path) -> None:
     rows = read(path)
     jobs = list(dict.fromkeys(row[:2] for row in rows))
     for operation in dict.fromkeys(row.operation for row in rows):
-        ratios = {(*row[:2], row.size): row.ratio() for row in rows if row.operation == operation}
-        print(f"\n| {operation}, simulated |", *(f"{name[0].upper()} {n} |" for name, n in jobs))
+        ratios = {
+            (*row[:2], row.size): row.ratio()
+            for row in rows
+            if row.operation == operation
+        }
+        print(
+            f"\n| {operation}, simulated |",
+            *(f"{name[0].upper()} {n} |" for name, n in jobs),
+        )
         print("|---" * (len(jobs) + 1) + "|")
         for size in sorted({key[2] for key in ratios}):
             found = [ratios.get((*job, size)) for job in jobs]
-            cells = [f"**{r:.2f}**" if r and r > 1.1 else f"{r:.2f}" if r else "" for r in found]
+            cells = [
+                f"**{r:.2f}**" if r and r > 1.1 else f"{r:.2f}" if r else ""
+                for r in found
+            ]
             print(f"| {size_text(size)} |", *(f"{cell} |" for cell in cells))
 
 
@@ -161,8 +237,15 @@ def main() -> None:
         help="bytes of the data or, where ranks have parts, of one part")  # fmt: skip
     add("--forced", action="store_true", help="also time each of rondo's algorithms")
     add("--json", type=Path, help="write the times to this file")
-    add("--reuse", type=Path, metavar="JSON", help="take the models' times from an earlier run")
-    add("--tables", type=Path, metavar="JSON", help="only print an earlier run's ratios")
+    add(
+        "--reuse",
+        type=Path,
+        metavar="JSON",
+        help="take the models' times from an earlier run",
+    )
+    add(
+        "--tables", type=Path, metavar="JSON", help="only print an earlier run's ratios"
+    )
     asked = parser.parse_args()
     if asked.tables:
         return print_tables(asked.tables)
@@ -171,16 +254,28 @@ def main() -> None:
     if not all(size > 0 and size % 4 == 0 for size in asked.sizes):
         parser.error("a size is a positive number of bytes that 4 divides")
 
-    print("# Simulated microseconds, after the ratio of rondo's time to the better model's")
+    print(
+        "# Simulated microseconds, after the ratio of rondo's time to the better model's"
+    )
     earlier = {row[:4]: row.times for row in read(asked.reuse)} if asked.reuse else {}
-    calls = [(op, n) for op in asked.operations for n in ([0] if op in WITHOUT_DATA else asked.sizes)]
+    calls = [
+        (op, n)
+        for op in asked.operations
+        for n in ([0] if op in WITHOUT_DATA else asked.sizes)
+    ]
     rows: list[Row] = []
     for hosts, platform in itertools.product(asked.hosts, asked.platforms):
-        job = [Row(platform, hosts, op, n, {}) for op, n in calls if is_affordable(op, hosts, n)]
+        job = [
+            Row(platform, hosts, op, n, {})
+            for op, n in calls
+            if is_affordable(op, hosts, n)
+        ]
         if not job:
             continue
         for row in job:
-            row.times.update({k: v for k, v in earlier.get(row[:4], {}).items() if k in MODELS})
+            row.times.update(
+                {k: v for k, v in earlier.get(row[:4], {}).items() if k in MODELS}
+            )
         fill(asked.program, job, asked.forced)
         for row in job:
             show(row)

@@ -11,7 +11,9 @@ KIB = 1024
 
 
 def times(hosts, cases):
-    return simulate(PROGRAM, "ethernet", hosts, "ompi", [Case(*case) for case in cases], limit=120)
+    return simulate(
+        PROGRAM, "ethernet", hosts, "ompi", [Case(*case) for case in cases], limit=120
+    )
 
 
 class Scaling(unittest.TestCase):
@@ -37,23 +39,33 @@ class Scaling(unittest.TestCase):
 
     def test_results_are_right_where_some_ranks_are_guests(self):
         operations = ["broadcast", "reduce", "allgather", "reduce_scatter", "alltoall"]
-        cases = [("rondo", operation, size) for operation in operations for size in (8, 16 * KIB)]
+        cases = [
+            ("rondo", operation, size)
+            for operation in operations
+            for size in (8, 16 * KIB)
+        ]
         self.assertNotIn(None, times(21, cases))
 
     def test_a_mismatch_is_an_error_on_every_rank_and_changes_nothing(self):
-        self.assertNotIn(None, times(21, [("rondo", "mismatch", n) for n in (8, 1024 * KIB)]))
+        self.assertNotIn(
+            None, times(21, [("rondo", "mismatch", n) for n in (8, 1024 * KIB)])
+        )
 
     def test_time_grows_with_the_logarithm_of_the_hosts(self):
-        def own_times(hosts):
-            cases = [("rondo", "allreduce", 8), ("rondo", "barrier", 0)]
-            for making in "communicator", "split":
-                cases += [("rondo", making, 0), ("mpi", making, 0)]
-            allreduce, barrier, made, made_by_mpi, split, split_by_mpi = times(hosts, cases)
-            return allreduce, barrier, made - made_by_mpi, split - split_by_mpi
-
+        cases = [("rondo", "barrier", 0), ("rondo", "allreduce", 8)]
+        cases += [
+            (who, what, 0)
+            for what in ("communicator", "split")
+            for who in ("rondo", "mpi")
+        ]
+        few, many = times(16, cases), times(128, cases)
         # Eight times the hosts take 7 rounds in place of 4.
-        for few, many in zip(own_times(16), own_times(128), strict=True):
-            self.assertLessEqual(many / few, 1.25 * 7 / 4)
+        self.assertLessEqual(many[0] / few[0], 1.05 * 7 / 4)
+        for barrier, allreduce, made, made_by_mpi, split, split_by_mpi in few, many:
+            self.assertLessEqual(allreduce, 1.05 * barrier)
+            # Beyond MPI's own calls, these are two and three collectives.
+            self.assertLess(made - made_by_mpi, 3 * barrier)
+            self.assertLess(split - split_by_mpi, 4 * barrier)
 
 
 if __name__ == "__main__":

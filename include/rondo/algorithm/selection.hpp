@@ -142,7 +142,7 @@ inline constexpr auto selection_table = [] {
 
       by_memory(alltoall, node_whole),
       by_schedule<alltoall>(recursive_doubling{}, 512).on_cubes(),
-      by_schedule<alltoall>(recursive_doubling{}, 512).up_to_total(16 * kib),
+      by_schedule<alltoall>(recursive_doubling{}, 512).up_to_total(8 * kib),
       by_schedule<alltoall>(bruck{}, 512),
       by_schedule<alltoall>(direct{}, 512 * kib, 1024),
       by_schedule<alltoall>(pairwise{}),
