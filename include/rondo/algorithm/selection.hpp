@@ -4,8 +4,11 @@
 
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
+#include <string_view>
 
 #include "rondo/algorithm/algorithm.hpp"
 #include "rondo/algorithm/bruck.hpp"
@@ -38,6 +41,13 @@ enum class path : std::uint8_t {
 struct route {
   path way;
   const any_schedule* plan = nullptr;
+
+  /// As traces and tuning tables have it. A vote by messages has no plan.
+  constexpr std::string_view name() const {
+    if (way == path::schedule) return plan ? plan->name : recursive_doubling::name;
+    if (way == path::two_level) return "two levels";
+    return way == path::node_sliced ? "shared memory, sliced" : "shared memory";
+  }
 };
 
 inline constexpr index any_bytes = std::numeric_limits<index>::max();
@@ -163,18 +173,41 @@ inline constexpr auto selection_table = [] {
   });
 }();
 
+/// The operation whose rules a call follows.
+constexpr operation ruled_as(operation kind) {
+  return has_private_counts(kind) ? kind : traits_of(kind).even;
+}
+
+/// The table from the first rule for an operation on.
+constexpr std::span<const rule> usual_rules(operation kind) {
+  constexpr auto starts = [] {
+    std::array<std::uint8_t, operation_table.size()> found{};
+    for (std::size_t i = selection_table.size(); i-- > 0;) {
+      found[static_cast<std::size_t>(selection_table[i].kind)] = static_cast<std::uint8_t>(i);
+    }
+    return found;
+  }();
+  return std::span{selection_table}.subspan(starts[static_cast<std::size_t>(ruled_as(kind))]);
+}
+
 /// Every argument but `bytes` is the same on all ranks, and so is `bytes` unless the counts are
 /// private; no rule for such an operation looks at it.
-constexpr route select(operation kind, index bytes, int ranks, placement where, bool ordered) {
-  if (!has_private_counts(kind)) kind = traits_of(kind).even;
-  for (const rule& each : selection_table) {
+constexpr const rule* first_fit(std::span<const rule> rules, operation kind, index bytes, int ranks,
+                                placement where, bool ordered) {
+  kind = ruled_as(kind);
+  for (const rule& each : rules) {
     if (each.kind != kind || !each.covers(bytes, ranks)) continue;
     if (each.where == placement::network ? !ordered || each.chosen.plan->ordered
-                                         : each.where == where) {
-      return each.chosen;
-    }
+                                         : each.where == where)
+      return &each;
   }
-  return {path::schedule};
+  return nullptr;
+}
+
+/// By rondo's own table.
+constexpr route select(operation kind, index bytes, int ranks, placement where, bool ordered) {
+  const rule* const found = first_fit(usual_rules(kind), kind, bytes, ranks, where, ordered);
+  return found ? found->chosen : route{path::schedule};
 }
 
 }  // namespace rondo::detail

@@ -43,6 +43,10 @@ class driver : public roster, public std::enable_shared_from_this<driver> {
   /// Null without shared memory.
   virtual node_runner* node() const noexcept = 0;
 
+  /// For host data, of which `longest` elements of `unit` bytes are all or the largest part.
+  virtual std::string_view algorithm_for(operation kind, index longest, index unit,
+                                         bool ordered) const = 0;
+
   /// Lets an idle engine take device data. Returns the side that it had before, if any.
   virtual std::unique_ptr<stream_side> use_device(std::unique_ptr<stream_side> side) = 0;
   stream_side& device() const noexcept { return *device_; }

@@ -10,6 +10,7 @@
 #include "rondo/algorithm/ring.hpp"
 #include "rondo/algorithm/tree.hpp"
 #include "rondo/collective/agree.hpp"
+#include "rondo/collective/algorithm_for.hpp"
 #include "rondo/collective/allgather.hpp"
 #include "rondo/collective/allreduce.hpp"
 #include "rondo/collective/alltoall.hpp"

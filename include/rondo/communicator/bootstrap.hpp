@@ -15,6 +15,7 @@
 #include "rondo/call/checks.hpp"
 #include "rondo/call/communicator.hpp"
 #include "rondo/call/launch.hpp"
+#include "rondo/communicator/tuning_file.hpp"
 #include "rondo/core/counts.hpp"
 #include "rondo/core/variables.hpp"
 #include "rondo/engine/engine.hpp"
@@ -50,6 +51,7 @@ inline std::string terms_of(const options& settings, const variables& asked) {
   add(settings.ranks_per_node != 0,
       text("ranks_per_node (RONDO_RANKS_PER_NODE) ", settings.ranks_per_node));
   add(!settings.agreement, "agreement (RONDO_AGREEMENT) off");
+  add(!settings.tuning.empty(), text("tuning (RONDO_TUNING) ", in_quotes(settings.tuning)));
   add(asked.statistics, "RONDO_STATS on");
   add(!asked.trace.empty(), text("RONDO_TRACE ", in_quotes(asked.trace)));
   return text("a new communicator", terms);
@@ -114,6 +116,7 @@ struct introduction {
                               "all ranks use messages alone, which is slower");
     if (slots) made.use_node(std::move(*slots));
   }
+  if (!made.settings().tuning.empty()) tune(made, where);
   if (asked.records()) made.use_recorder(home.start_recording(asked));
   if (made.settings().progress_thread) made.use_progress_thread();
 }

@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace rondo::detail {
+namespace rondo {
 
+/// Names a collective, for `algorithm_for`.
 // clang-format off
 enum class operation : std::uint8_t {
   allreduce, reduce, inclusive_scan, exclusive_scan, broadcast, barrier,
@@ -14,6 +15,12 @@ enum class operation : std::uint8_t {
   gatherv, scatterv, allgatherv, alltoallv, reduce_scatterv
 };
 // clang-format on
+
+}  // namespace rondo
+
+namespace rondo::detail {
+
+using rondo::operation;
 
 /// What one of an operation's two buffers holds.
 enum class holds : std::uint8_t {

@@ -5,9 +5,10 @@
 
 namespace rondo {
 
-/// How a communicator behaves; a split inherits them. Ranks that differ in `ranks_per_node` or
-/// `agreement` all throw `mismatch_error`. But for the name, each has a variable that overrides it,
-/// such as `RONDO_TIMEOUT`. New members only ever go at the end, so initializers keep working.
+/// How a communicator behaves; a split inherits them. Ranks that differ in `ranks_per_node`,
+/// `agreement` or `tuning` all throw `mismatch_error`. But for the name, each has a variable that
+/// overrides it, such as `RONDO_TIMEOUT`. New members only ever go at the end, so initializers keep
+/// working.
 struct options {
   /// A wait that sees nothing move for this long throws `timeout_error`. Zero waits for ever.
   std::chrono::duration<double> timeout{0};
@@ -25,6 +26,8 @@ struct options {
   /// Whether a thread of rondo's advances requests while this rank computes. Over MPI it needs
   /// `MPI_THREAD_MULTIPLE`.
   bool progress_thread = false;
+  /// The file of a table from `rondo-bench tune`, which rank 0 reads for all. Empty means none.
+  std::string tuning{};
 };
 
 }  // namespace rondo

@@ -84,6 +84,11 @@ inline std::string_view read_value(std::string_view value, std::chrono::duration
   return "a time such as 30, 2.5s, 500ms, 10min or 1h";
 }
 
+inline std::string_view read_value(std::string_view value, std::string& target) {
+  target = value;
+  return {};
+}
+
 struct variable {
   std::string_view name;
   std::string_view (*read)(std::string_view value, variables& into);
@@ -106,6 +111,7 @@ inline constexpr auto known_variables = std::to_array<variable>({
     {"RONDO_RANKS_PER_NODE", read_option<&options::ranks_per_node>},
     {"RONDO_AGREEMENT", read_option<&options::agreement>},
     {"RONDO_PROGRESS_THREAD", read_option<&options::progress_thread>},
+    {"RONDO_TUNING", read_option<&options::tuning>},
     {"RONDO_TRACE",
      [](std::string_view value, variables& into) -> std::string_view {
        bool is_on = false;

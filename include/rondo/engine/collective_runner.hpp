@@ -18,6 +18,7 @@
 #include "rondo/call/job.hpp"
 #include "rondo/engine/ballot.hpp"
 #include "rondo/engine/inquest.hpp"
+#include "rondo/engine/router.hpp"
 #include "rondo/engine/schedule_runner.hpp"
 #include "rondo/engine/two_level_runner.hpp"
 #include "rondo/node/node_runner.hpp"
@@ -39,14 +40,17 @@ class collective_runner {
   void use_node(const topology& ranks, region memory) {
     ranks_ = &ranks;
     node_ = std::make_unique<node_runner>(std::move(memory), ranks.local_rank);
-    placement_ = ranks.nodes() == 1 ? placement::one_node : placement::nodes;
-    if (placement_ == placement::nodes) {
+    routes_.use_node(ranks);
+    if (routes_.where() == placement::nodes) {
       two_level_ = std::make_unique<two_level_runner<Link>>(ranks, *node_, ballots_, schedules_);
     }
   }
 
   /// Null without shared memory.
   node_runner* node() const { return node_.get(); }
+
+  router& routes() { return routes_; }
+  const router& routes() const { return routes_; }
 
   /// `subject` must outlive the run. Without `must_vote`, the vote is left out where that saves
   /// time.
@@ -57,14 +61,14 @@ class collective_runner {
     route_ = subject.fault || !said.on_host ? route{path::schedule} : pick();
     const bool skips_vote =
         !must_vote && said.kind != operation::barrier && !has_private_counts(said.kind);
-    if (skips_vote && (!said.on_host || placement_ != placement::one_node)) {
+    if (skips_vote && (!said.on_host || routes_.where() != placement::one_node)) {
       phase_ = phase::moving;
       riding_ = false;
       active_ = stepper::none;
       if (said.on_host) launch(subject.work, route_);
       return;
     }
-    if (placement_ == placement::one_node) {
+    if (routes_.where() == placement::one_node) {
       riding_ = route_.way != path::schedule;
       active_ = stepper::node;
       return node_->begin(riding_ ? subject.work : nothing_,
@@ -100,15 +104,16 @@ class collective_runner {
   const vote& tally() const { return tally_; }
 
   /// Whether the ranks have yet to meet, and only a roll call can tell which are missing.
-  bool is_gathering() const { return phase_ == phase::voting && placement_ != placement::one_node; }
+  bool is_gathering() const {
+    return phase_ == phase::voting && routes_.where() != placement::one_node;
+  }
 
   /// How the data travels.
   std::string_view algorithm() const {
-    if (route_.plan) return route_.plan->name;
-    if (placement_ != placement::one_node) {
-      return placement_ == placement::nodes ? "two levels" : recursive_doubling::name;
-    }
-    return route_.way == path::node_sliced ? "shared memory, sliced" : "shared memory";
+    return (route_.plan || subject_->work.kind != operation::barrier
+                ? route_
+                : routes_.pick(operation::barrier, 0, 1, false))
+        .name();
   }
 
   /// The ranks that this one is waiting for directly.
@@ -132,8 +137,6 @@ class collective_runner {
   enum class phase : std::uint8_t { voting, moving, inquiring };
   enum class stepper : std::uint8_t { none, node, two_level, ballots, schedule, inquest };
 
-  bool keeps_order() const { return !subject_->work.ordered || !ranks_ || ranks_->consecutive; }
-
   route pick() const {
     const task& work = subject_->work;
     if (subject_->said.plan || work.kind == operation::barrier) {
@@ -144,9 +147,7 @@ class collective_runner {
       return select(work.kind, work.longest * unit, static_cast<int>(few.size()),
                     placement::network, false);
     }
-    const bool shared = node_ && keeps_order() && node_runner::fits(unit, ranks_->widest);
-    return select(work.kind, work.longest * unit, everyone_.size,
-                  shared ? placement_ : placement::network, work.ordered);
+    return routes_.pick(work.kind, work.longest, unit, work.ordered);
   }
 
   void launch(const task& work, const route& chosen) {
@@ -224,7 +225,7 @@ class collective_runner {
   Link* link_;
   group everyone_;
   const topology* ranks_ = nullptr;
-  placement placement_ = placement::network;
+  router routes_{everyone_.size};
   std::unique_ptr<node_runner> node_;
   schedule_runner<Link> schedules_;
   ballot_box<Link> ballots_;

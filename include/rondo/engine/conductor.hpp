@@ -22,11 +22,15 @@
 
 namespace rondo::detail {
 
+struct tuning;
+
 class conductor : public pacer {
  public:
   using pacer::pacer;
 
+  // All ranks call these two between the same two collectives.
   virtual void use_node(region slots) = 0;
+  virtual void use_tuning(const tuning& table) = 0;
 
   bool is_recorded() const noexcept { return recorder_ != nullptr; }
   void use_recorder(recorder& calls) {

@@ -16,6 +16,7 @@
 #include "rondo/engine/conductor.hpp"
 #include "rondo/engine/mailroom.hpp"
 #include "rondo/engine/prepare.hpp"
+#include "rondo/engine/tuning.hpp"
 #include "rondo/node/region.hpp"
 #include "rondo/node/topology.hpp"
 
@@ -41,11 +42,28 @@ class engine final : public conductor {
   void use_node(region slots) override {
     const std::scoped_lock lock{turn_};
     collectives_.use_node(ranks(), std::move(slots));
-    if (ranks().nodes() == 1 && !node()->slots().is_wide() && !failure_)
-      shortcut_.emplace(*node(), settings().agreement);
+    open_shortcut();
+  }
+
+  void use_tuning(const tuning& table) override {
+    const std::scoped_lock lock{turn_};
+    collectives_.routes().use_rules(table.rules);
+    if (!node()) return;
+    node()->carrier().use(table.applied_to(node()->carrier().grain_in_use()));
+    open_shortcut();
+  }
+
+  std::string_view algorithm_for(operation kind, index longest, index unit,
+                                 bool ordered) const override {
+    return collectives_.routes().pick(kind, longest, unit, ordered).name();
   }
 
  private:
+  void open_shortcut() {
+    if (ranks().nodes() > 1 || node()->slots().is_wide() || failure_) return;
+    shortcut_.emplace(*node(), collectives_.routes(), settings().agreement);
+  }
+
   void submit(job& started) override {
     if (!started.is_collective && !mail_.has_room_for(started)) {
       refuse("more than ", mail_.most_messages, " sends and receives at once",

@@ -184,6 +184,7 @@ class rank_state final : public rank_requests, progress_thread::work {
   /// Each of these warnings is worth one printing in a job.
   std::atomic<bool> warned_of_memory{false};
   std::atomic<bool> warned_of_variables{false};
+  std::atomic<bool> warned_of_tuning{false};
 
  private:
   outcome take_turn() noexcept override {

@@ -10,9 +10,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "rondo/algorithm/selection.hpp"
 #include "rondo/call/call.hpp"
 #include "rondo/core/overlap.hpp"
+#include "rondo/engine/router.hpp"
 #include "rondo/node/node_runner.hpp"
 #include "rondo/node/spin.hpp"
 
@@ -21,19 +21,15 @@ namespace rondo::detail {
 class short_path {
  public:
   /// For a node that is not wide, and has all the ranks.
-  short_path(node_runner& node, bool checked)
+  short_path(node_runner& node, const router& routes, bool checked)
       : node_{&node},
         board_{&node.slots()},
         rank_{board_->rank()},
         size_{board_->size()},
         checked_{checked} {
     for (const operation_traits& each : operation_table) {
-      index bytes =
-          std::min(node.carrier().grain_in_use().chunk_bytes, board::capacity / 2 / size_);
-      while (bytes > 0 &&
-             select(each.even, bytes, size_, placement::one_node, false).way != path::node_whole) {
-        bytes /= 2;
-      }
+      const index bytes = std::min({routes.whole_up_to(each.even), board::capacity / 2 / size_,
+                                    node.carrier().grain_in_use().chunk_bytes});
       most_bytes_[static_cast<std::size_t>(each.even)] = bytes;
       if (each.reduces && rank_ > 1) spare_.reserve(bytes);
     }

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "rondo/algorithm/selection.hpp"
+#include "rondo/node/node_runner.hpp"
+#include "rondo/node/topology.hpp"
+
+namespace rondo::detail {
+
+/// Picks the routes of one communicator's calls: by its tuning table, and then by rondo's.
+class router {
+ public:
+  explicit router(int size) : size_{size} {}
+
+  placement where() const { return where_; }
+
+  // All ranks call these two between the same two collectives.
+
+  void use_node(const topology& ranks) {
+    where_ = ranks.nodes() == 1 ? placement::one_node : placement::nodes;
+    widest_ = ranks.widest;
+    consecutive_ = ranks.consecutive;
+  }
+  void use_rules(std::vector<rule> tuned) { tuned_ = std::move(tuned); }
+
+  /// `longest` elements of `unit` bytes are the data or its largest part.
+  route pick(operation kind, index longest, index unit, bool ordered) const {
+    if (kind == operation::barrier) {
+      if (where_ == placement::network) return {path::schedule};
+      return {where_ == placement::one_node ? path::node_whole : path::two_level};
+    }
+    const bool shared = (!ordered || consecutive_) && node_runner::fits(unit, widest_);
+    return rule_for(kind, longest * unit, shared ? where_ : placement::network, ordered).chosen;
+  }
+
+  /// The size up to which every call on one node takes `node_whole`.
+  index whole_up_to(operation kind) const {
+    index bytes = 0;
+    while (bytes < any_bytes && kind != operation::barrier) {
+      const rule& next = rule_for(kind, bytes + 1, where_, false);
+      if (next.chosen.way != path::node_whole) break;
+      bytes = next.bytes;
+    }
+    return bytes;
+  }
+
+ private:
+  const rule& rule_for(operation kind, index bytes, placement where, bool ordered) const {
+    // A tuned route that this call cannot take leaves it to rondo's table, not to a longer call's
+    // rule.
+    for (const rule& each : tuned_) {
+      if (each.kind != ruled_as(kind) || bytes > each.bytes) continue;
+      if (first_fit({&each, 1}, kind, bytes, size_, where, ordered)) return each;
+      break;
+    }
+    return *first_fit(usual_rules(kind), kind, bytes, size_, where, ordered);
+  }
+
+  int size_;
+  placement where_ = placement::network;
+  int widest_ = 1;
+  bool consecutive_ = true;
+  std::vector<rule> tuned_;
+};
+
+}  // namespace rondo::detail
