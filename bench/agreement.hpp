@@ -18,7 +18,7 @@ inline agreement_cost measure_agreement(arena& place, const series& work, int le
   buffers memory{*place.comm, work.span_bytes(length), false};
   contender trial{place, side::rondo, work, length, memory};
   trial.run(1, 0);
-  const int calls = run.iterations ? *run.iterations : pick_iterations(trial) / 4;
+  const int calls = run.iterations ? *run.iterations : pick_iterations(run, trial) / 4;
   const int warm_ups = run.warm_ups.value_or(4 + calls / 4);
 
   for (int repeat = 0; repeat < run.repeats; ++repeat) {

@@ -76,7 +76,8 @@ std::optional<schedule> find_schedule(std::string_view collective_name) {
   } else {
     constexpr auto kind = static_cast<rondo::detail::operation>(Index);
     if constexpr (rondo::detail::serves<A, kind>) {
-      if (traits_of(kind).name == collective_name) return rondo::detail::choice<kind>{A{}}.plan;
+      if (rondo::detail::traits_of(kind).name == collective_name)
+        return rondo::detail::choice<kind>{A{}}.plan;
     }
     return find_schedule<A, Index + 1>(collective_name);
   }

@@ -145,7 +145,9 @@ inline settings read_command_line(rondo::mpi::communicator& comm, int argc, char
   wishes asked;
   size_flags range;
   std::string other_type;
-  CLI::App app("Times rondo's collectives beside MPI's own, and checks every result.");
+  CLI::App app(
+      "Times rondo's collectives beside MPI's own, and checks every result. To make a tuning table "
+      "instead, see rondo-bench tune --help.");
   app.option_defaults()->take_last();
   add_work_flags(app, asked);
   add_size_flags(app, range);

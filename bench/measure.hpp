@@ -20,21 +20,21 @@ namespace bench {
 
 /// Collective. Doubles the calls until they last long enough to average over. Going by the clock
 /// rather than the size also suits an MPI that crawls when ranks share cores.
-int pick_iterations(const std::invocable<int> auto& make_calls) {
+int pick_iterations(const settings& run, const std::invocable<int> auto& make_calls) {
   constexpr int fewest = 4;
   constexpr int most = 1024;
-  constexpr std::int64_t long_enough = 20'000'000;
+
   int calls = fewest;
   for (; calls < most; calls *= 2) {
     const std::int64_t begin = now();
     make_calls(calls);
-    if (tally(now() - begin, MPI_MAX) >= long_enough) break;
+    if (tally(now() - begin, MPI_MAX) >= run.repeat_nanoseconds) break;
   }
   return calls;
 }
 
-inline int pick_iterations(contender& one) {
-  return pick_iterations([&](int calls) { one.run(calls, 0); });
+inline int pick_iterations(const settings& run, contender& one) {
+  return pick_iterations(run, [&](int calls) { one.run(calls, 0); });
 }
 
 /// Collective. A contender with its figures.
@@ -46,14 +46,16 @@ class entrant {
     // The first call makes connections, plans and scratch, so it is untimed whatever the flags.
     calls_.run(1, 0);
     const settings& run = *place.run;
-    figures_.iterations = run.iterations ? *run.iterations : pick_iterations(calls_);
+    figures_.iterations = run.iterations ? *run.iterations : pick_iterations(run, calls_);
     figures_.warm_ups = run.warm_ups.value_or((figures_.iterations + 3) / 4);
   }
 
-  void take_turn() {
+  /// Returns a call's mean time in this repeat.
+  double take_turn() {
     const auto times = calls_.run(figures_.warm_ups, figures_.iterations);
     const std::int64_t total = std::accumulate(times.begin(), times.end(), std::int64_t{0});
-    figures_.microseconds.push_back(static_cast<double>(total) / figures_.iterations / 1e3);
+    return figures_.microseconds.emplace_back(static_cast<double>(total) / figures_.iterations /
+                                              1e3);
   }
 
   timing finish() {

@@ -23,6 +23,7 @@ rondo_bench = executable(
   'mpi_calls.cpp',
   'rondo_bench.cpp',
   'rondo_calls.cpp',
+  'tune/tune.cpp',
   dependencies: bench_dep,
 )
 

@@ -21,6 +21,7 @@
 #include "overlap.hpp"
 #include "scratch.hpp"
 #include "table.hpp"
+#include "tune/tune.hpp"
 
 namespace bench {
 namespace {
@@ -126,6 +127,8 @@ int main(int argc, char** argv) try {
   const std::int64_t resident_at_start = bench::resident_bytes();
   return examples::run_program("rondo-bench", argc, argv, [&](rondo::mpi::communicator& comm) {
     if (lacks_gpu_build) throw examples::shared_error(examples::no_gpu_build);
+    if (argc > 1 && argv[1] == std::string_view{"tune"})
+      return bench::tune(comm, argc - 1, argv + 1);
     const bench::settings run = bench::read_command_line(comm, argc, argv);
     comm = rondo::mpi::communicator{MPI_COMM_WORLD, run.options};
     if (const std::int64_t wrong = bench::run_all(comm, run, resident_at_start); wrong > 0) {

@@ -49,6 +49,7 @@ struct settings {
   std::optional<int> iterations;
   std::optional<int> warm_ups;
   int repeats = 5;
+  std::int64_t repeat_nanoseconds = 20'000'000;  ///< Long enough to average over.
   int root = 0;
   bool check = true;
   bool in_place = false;

@@ -94,7 +94,7 @@ train_tests = static_library(
 eigen = dependency('eigen3', required: get_option('tests'), include_type: 'system')
 threads_tests = executable(
   'threads_tests',
-  files('communicator/threads.cpp', 'node/wide.cpp', 'support/threads_world.cpp'),
+  files('communicator/threads.cpp', 'engine/tuning.cpp', 'node/wide.cpp', 'support/threads_world.cpp'),
   # ThreadSanitizer allows no threads after a fork.
   get_option('b_sanitize') == 'thread' ? [] : files('train/checkpoint_kill.cpp'),
   eigen.found() ? files('collective/adapter.cpp') : [],

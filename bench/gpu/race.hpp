@@ -59,9 +59,9 @@ inline std::vector<timing> race(track& place, const std::vector<runner>& runners
   for (const runner& each : runners) make_calls(each, 1);
 
   timing blank;
-  blank.iterations = run.iterations
-                         ? *run.iterations
-                         : pick_iterations([&](int calls) { make_calls(runners.front(), calls); });
+  blank.iterations =
+      run.iterations ? *run.iterations
+                     : pick_iterations(run, [&](int calls) { make_calls(runners.front(), calls); });
   blank.warm_ups = run.warm_ups.value_or((blank.iterations + 3) / 4);
   std::vector<timing> figures(runners.size(), blank);
   for (std::size_t turn = 0; turn < static_cast<std::size_t>(run.repeats) * runners.size();

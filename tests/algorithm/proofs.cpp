@@ -5,7 +5,9 @@
 
 namespace {
 
-using rondo::detail::operation;
+using rondo::operation;
+using rondo::detail::has_private_counts;
+using rondo::detail::traits_of;
 using rondo::detail::path;
 using rondo::detail::placement;
 

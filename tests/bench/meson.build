@@ -14,6 +14,7 @@ bench_test = executable(
   'bench_test',
   'bench_test.cpp',
   'forms_test.cpp',
+  'tune_test.cpp',
   include_directories: include_directories('../../bench'),
   cpp_args: [
     '-DLAUNCH_PATH="@0@"'.format(launch.full_path()),
@@ -21,10 +22,10 @@ bench_test = executable(
     '-DSABOTAGED_BENCH_PATH="@0@"'.format(sabotaged_bench.full_path()),
   ],
   dependencies: [catch_dep, catch_main_dep, examples_dep],
-  override_options: ['optimization=0'],
+  override_options: ['optimization=0', 'unity=on'],
 )
 
-foreach part : ['sweep', 'forms', 'report', 'flags', 'checking']
+foreach part : ['sweep', 'forms', 'report', 'flags', 'checking', 'tune']
   test(
     f'bench_@part@',
     bench_test,

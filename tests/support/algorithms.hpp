@@ -7,7 +7,9 @@
 
 namespace test {
 
-using rondo::detail::operation;
+using rondo::operation;
+using rondo::detail::is_uneven;
+using rondo::detail::traits_of;
 
 using all_algorithms =
     std::tuple<rondo::ring, rondo::tree, rondo::double_binary_tree, rondo::recursive_doubling,
