@@ -124,22 +124,70 @@ struct narrow_body {
 /// Widens, combines and narrows in one pass, with the bits of the three apart.
 template <fold Kind, half T, bool Scaled>
 struct fold_halves_body {
-  static constexpr int lane_bytes = sizeof(float);
+  /// A 32-bit lane holds two `bfloat16`s, each of which is a `float` once the other is cleared.
+  static constexpr bool in_pairs = std::same_as<T, bfloat16>;
+  static constexpr int lane_bytes = in_pairs ? sizeof(T) : sizeof(float);
   std::byte* to;
-  std::span<const std::byte* const> inputs;
+  const std::byte* first;
+  const std::byte* second;
+  std::span<const std::byte* const> others;  ///< Each store makes a loop read these again.
   float factor;
 
   template <int Lanes>
   [[gnu::always_inline]] void run(index i) const {
+    if constexpr (in_pairs && Lanes > 1) {
+      vec<std::uint32_t, Lanes / 2> low;
+      vec<std::uint32_t, Lanes / 2> high;
+      fold_pairs<Lanes / 2, 16>(low, i / 2);
+      fold_pairs<Lanes / 2, 0>(high, i / 2);
+      store<std::uint32_t, Lanes / 2>(to, i / 2, low >> 16 | (high & 0xffff0000U));
+    } else {
+      vec<float, Lanes> total;
+      fold_inputs<Lanes, whole_lanes<Lanes>>(total, i);
+      store_narrow<T, Lanes>(to, i, total);
+    }
+  }
+
+ private:
+  template <int Lanes>
+  struct whole_lanes {
+    [[gnu::always_inline]] static void read(vec<float, Lanes>& values, const std::byte* from, index i) {
+      load_wide<T, Lanes>(values, from, i);
+    }
+  };
+
+  template <int Lanes, int Shift>
+  struct half_lanes {
+    [[gnu::always_inline]] static void read(vec<float, Lanes>& values, const std::byte* from, index i) {
+      vec<std::uint32_t, Lanes> pairs;
+      load<std::uint32_t, Lanes>(pairs, from, i);
+      values = reinterpret_cast<vec<float, Lanes>>(pairs << Shift & 0xffff0000U);
+    }
+  };
+
+  /// Leaves each result in the top of its lane. The one NaN that combining gives survives rounding.
+  template <int Lanes, int Shift>
+  [[gnu::always_inline]] void fold_pairs(vec<std::uint32_t, Lanes>& rounded, index i) const {
     vec<float, Lanes> total;
-    load_wide<T, Lanes>(total, inputs[0], i);
-    for (const std::byte* input : inputs.subspan(1)) {
-      vec<float, Lanes> next;
-      load_wide<T, Lanes>(next, input, i);
-      combine_body<Kind, float>::template combine_floats<Lanes>(total, next);
+    fold_inputs<Lanes, half_lanes<Lanes, Shift>>(total, i);
+    const auto bits = reinterpret_cast<vec<std::uint32_t, Lanes>>(total);
+    rounded = bits + 0x7fffU + (bits >> 16 & 1U);
+  }
+
+  template <int Lanes, std::default_initializable Reader>
+  [[gnu::always_inline]] void fold_inputs(vec<float, Lanes>& total, index i) const {
+    using combining = combine_body<Kind, float>;
+    vec<float, Lanes> next;
+    Reader::read(total, first, i);
+    Reader::read(next, second, i);
+    combining::template combine_floats<Lanes>(total, next);
+    if (!others.empty()) [[unlikely]] {
+      for (const std::byte* input : others) {
+        Reader::read(next, input, i);
+        combining::template combine_floats<Lanes>(total, next);
+      }
     }
     if constexpr (Scaled) total *= factor;
-    store_narrow<T, Lanes>(to, i, total);
   }
 };
 
