@@ -110,9 +110,10 @@ result measure(const communicator& comm, std::string_view who, std::string_view 
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): SimGrid reports it, and ends the simulation
 int main(int argc, char** argv) {
   const rondo::mpi::environment env{argc, argv};
-  // The MPICH model sends P * P messages for each new communicator, so none is made for nothing.
+  // Both models send P * P messages for each new communicator, so none is made for nothing.
   bool needs_rondo = false;
   for (int i = 1; i < argc; i += 3) needs_rondo = needs_rondo || std::string_view{argv[i]} != "mpi";
   const communicator comm = needs_rondo ? communicator{MPI_COMM_WORLD} : communicator{};

@@ -43,13 +43,6 @@ int MPI_Is_thread_main(int* is_main) {
   return MPI_SUCCESS;
 }
 
-/// SimGrid's version sends P * P messages, to find that each rank has a host to itself.
-int MPI_Comm_split_type(MPI_Comm comm, int /*type*/, int key, MPI_Info /*info*/, MPI_Comm* node) {
-  int rank = 0;
-  PMPI_Comm_rank(comm, &rank);
-  return PMPI_Comm_split(comm, rank, key, node);
-}
-
 int MPI_Comm_idup(MPI_Comm comm, MPI_Comm* copy, MPI_Request* request) {
   *request = MPI_REQUEST_NULL;
   return PMPI_Comm_dup(comm, copy);

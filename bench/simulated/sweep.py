@@ -20,6 +20,8 @@ SETTINGS = [
     "smpi/iprobe:0",
     "smpi/wtime:0",
 ]
+# For the collectives inside MPI_Comm_dup and MPI_Comm_split, which by default are linear.
+LOGARITHMIC = ["smpi/barrier:ompi_bruck", "smpi/gather:ompi_binomial"]
 ALGORITHMS = {
     "allreduce": [
         "recursive_doubling",
@@ -104,6 +106,8 @@ def simulate(
         command += [
             f"--cfg={each}" for each in [*SETTINGS, f"smpi/coll-selector:{model}"]
         ]
+        if model == "default":
+            command += [f"--cfg={each}" for each in LOGARITHMIC]
         while left := cases[len(times) :]:
             words = [str(word) for case in left for word in case]
             job = subprocess.run(
@@ -141,15 +145,17 @@ def simulate(
 
 def fill(program: Path, rows: list[Row], forced: bool = False) -> None:
     """Adds the times that rows of one platform and one number of hosts lack."""
-    for model in MODELS:
-        wanted = [(row, model) for row in rows if model not in row.times]
-        # One model serves the collectives inside MPI's own making of a communicator, for rondo too.
-        if model != "ompi":
-            wanted = [each for each in wanted if each[0].operation not in MAKING]
-        else:
-            for row in rows:
-                names = ["rondo", *(ALGORITHMS[row.operation] if forced else [])]
-                wanted += [(row, name) for name in names]
+    calls = [row for row in rows if row.operation not in MAKING]
+    runs = {
+        model: [(row, model) for row in calls if model not in row.times]
+        for model in MODELS
+    }
+    # Both models send P * P messages for each new communicator, so rondo runs beside neither.
+    runs["default"] = [(row, "mpi") for row in rows if row.operation in MAKING]
+    for row in rows:
+        names = ["rondo", *(ALGORITHMS[row.operation] if forced else [])]
+        runs["default"] += [(row, name) for name in names]
+    for model, wanted in runs.items():
         cases = [
             Case("mpi" if name == model else name, *row[2:4]) for row, name in wanted
         ]
@@ -206,7 +212,7 @@ def write(path: Path, rows: list[Row]) -> None:
 def print_tables(path: Path) -> None:
     rows = read(path)
     jobs = list(dict.fromkeys(row[:2] for row in rows))
-    for operation in dict.fromkeys(row.operation for row in rows):
+    for operation in dict.fromkeys(row.operation for row in rows if row.ratio()):
         ratios = {
             (*row[:2], row.size): row.ratio()
             for row in rows

@@ -12,7 +12,12 @@ KIB = 1024
 
 def times(hosts, cases):
     return simulate(
-        PROGRAM, "ethernet", hosts, "ompi", [Case(*case) for case in cases], limit=120
+        PROGRAM,
+        "ethernet",
+        hosts,
+        "default",
+        [Case(*case) for case in cases],
+        limit=120,
     )
 
 
