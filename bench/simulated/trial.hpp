@@ -14,7 +14,9 @@
 
 namespace simulated {
 
-using rondo::detail::operation;
+using rondo::operation;
+using rondo::detail::has_output;
+using rondo::detail::traits_of;
 
 /// What a call takes in place of an algorithm's tag, for the one that has this name.
 template <operation Kind>
