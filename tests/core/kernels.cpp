@@ -172,7 +172,8 @@ void check_one_pass(Op op) {
     std::vector<std::uint16_t> got(count);
     next = total;
     kernels.finish(bytes(wanted), bytes(next), count, ranks);
-    const bool declines = ranks == 1 || (std::same_as<const Op, decltype(rondo::mean)> && ranks == 3);
+    const bool declines =
+        ranks == 1 || (std::same_as<const Op, decltype(rondo::mean)> && ranks == 3);
     REQUIRE(kernels.fold_all(bytes(got), sources, count, ranks) == !declines);
     CHECK((declines || got == wanted));
   }

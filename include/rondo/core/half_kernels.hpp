@@ -151,14 +151,16 @@ struct fold_halves_body {
  private:
   template <int Lanes>
   struct whole_lanes {
-    [[gnu::always_inline]] static void read(vec<float, Lanes>& values, const std::byte* from, index i) {
+    [[gnu::always_inline]] static void read(vec<float, Lanes>& values, const std::byte* from,
+                                            index i) {
       load_wide<T, Lanes>(values, from, i);
     }
   };
 
   template <int Lanes, int Shift>
   struct half_lanes {
-    [[gnu::always_inline]] static void read(vec<float, Lanes>& values, const std::byte* from, index i) {
+    [[gnu::always_inline]] static void read(vec<float, Lanes>& values, const std::byte* from,
+                                            index i) {
       vec<std::uint32_t, Lanes> pairs;
       load<std::uint32_t, Lanes>(pairs, from, i);
       values = reinterpret_cast<vec<float, Lanes>>(pairs << Shift & 0xffff0000U);

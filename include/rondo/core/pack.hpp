@@ -10,6 +10,16 @@
 
 namespace rondo::detail {
 
+/// Fills memory with copies of a value, doubling them for as long as they stay in the cache.
+inline void repeat_bytes(std::byte* to, index bytes, const std::byte* value, index size) {
+  copy_bytes(to, value, std::min(size, bytes));
+  for (index done = size, run = size; done < bytes;) {
+    copy_bytes(to + done, to, std::min(run, bytes - done));
+    done += run;
+    if (run < 8 * kib) run = done;
+  }
+}
+
 template <std::size_t Size>
 void copy_each(std::byte* to, index to_step, const std::byte* from, index from_step, index count) {
   RONDO_UNROLL(4)

@@ -131,9 +131,11 @@ void finish_halves(std::byte* to, std::byte* from, index count, int contributors
 template <fold Kind, half T, bool Mean>
 bool fold_halves(std::byte* to, std::span<const std::byte* const> inputs, index count,
                  int contributors) {
-  if (inputs.size() < 2 || (Mean && !std::has_single_bit(static_cast<unsigned>(contributors)))) return false;
+  if (inputs.size() < 2 || (Mean && !std::has_single_bit(static_cast<unsigned>(contributors))))
+    return false;
   const auto factor = static_cast<float>(1.0 / contributors);
-  vectorized(fold_halves_body<Kind, T, Mean>{to, inputs[0], inputs[1], inputs.subspan(2), factor}, count, instructions_for<T>());
+  vectorized(fold_halves_body<Kind, T, Mean>{to, inputs[0], inputs[1], inputs.subspan(2), factor},
+             count, instructions_for<T>());
   return true;
 }
 

@@ -129,8 +129,7 @@ class short_path {
 
     std::byte* const output = said.output.data;
     if (!writes) {
-      for (index i = 0; said.first_value && i < bytes; i += said.type.size)
-        copy_bytes(output + i, said.first_value, said.type.size);
+      if (said.first_value) repeat_bytes(output, bytes, said.first_value, said.type.size);
     } else if constexpr (traits.reduces) {
       reduce(said.kernels, output, source, count, contributors(Kind, rank_, size_));
     } else if constexpr (traits.root == at_root::input) {
@@ -139,9 +138,7 @@ class short_path {
       for (int peer = 0; peer < size_; ++peer)
         copy_bytes(output + peer * bytes, source(peer), bytes);
     }
-    // The next call is often like this one, and its stores need not then wait for these lines.
-    if (posts && !may_stream)
-      claim_lines(places.in(board_->draft(), 0), std::min(places.bytes(), kib));
+    if (posts && !may_stream) places.claim(board_->draft());
     return true;
   }
 

@@ -76,6 +76,7 @@ class node_runner {
     if (in_place_ && board_.is_given_up()) return outcome::waiting;
     if (++step_ >= steps_) {
       porter_.settle();
+      if (steps_ == 1 && posts() && !may_stream_) lanes_of(rank_).claim(board_.draft());
       return outcome::finished;
     }
     post();
@@ -123,18 +124,17 @@ class node_runner {
   }
 
   void announce() {
-    notice& draft = board_.draft();
     if (shared_start_) {
       const location where{task_->input.data.at(offered().first) - shared_start_, overwrites()};
-      std::memcpy(draft.tiny.data(), &where, sizeof where);
+      std::memcpy(board_.draft().tiny.data(), &where, sizeof where);
     } else {
       post();
     }
-    draft.say(own_);
     publish();
   }
 
   void publish() {
+    board_.draft().say(own_);
     if (may_stream_ && porter_.is_gauge_due()) porter_.samples().write();
     porter_.settle();
     board_.publish();
@@ -152,11 +152,23 @@ class node_runner {
                                : task_->longest;
     if (lane_length_ * unit > room || !is_known) lane_length_ = std::max<index>(room / unit, 1);
     lanes_ = {count, lane_length_ * unit};
-    may_stream_ = porter_.may_stream(task_->kind, lane_length_ * unit);
+    may_stream_ = porter_.may_stream(task_->kind, std::min(lane_length_, task_->longest) * unit);
   }
 
-  place lane(notice& slot, int which, const operand& like) const {
-    return {.dense = lanes_.in(slot, which), .element_size = like.data.element_size};
+  /// Where counts are private, lanes are no longer than their owner's longest part.
+  lanes lanes_of(int owner) const {
+    if (!has_private_counts(task_->kind)) return lanes_;
+    const index longest = owner == rank_ ? own_.ballot.longest : board_.of(owner).ballot.longest;
+    return {lanes_.count(), std::min(longest, lane_length_) * task_->input.data.element_size};
+  }
+
+  place own_lane(int which, const operand& like) const {
+    return {.dense = lanes_of(rank_).in(board_.draft(), which),
+            .element_size = like.data.element_size};
+  }
+  place lane_of(int peer, int which, const operand& like) const {
+    return {.dense = lanes_of(peer).in(board_.of(peer), which),
+            .element_size = like.data.element_size};
   }
 
   place partials_of(int group) const {
@@ -232,19 +244,25 @@ class node_runner {
     if (to.count > 0) copy(task_->output.at(to.first), from, to.count, streams_output_);
   }
 
+  bool posts() const {
+    const bool keeps = traits_of(task_->kind).root == at_root::output && rank_ == task_->root;
+    return !in_place_ && has_input(task_->kind, rank_, task_->root) &&
+           (!keeps || is_sliced() || grouped_);
+  }
+
   void post() {
     const operand& input = task_->input;
-    if (in_place_ || !has_input(task_->kind, rank_, task_->root)) return;
+    if (!posts()) return;
     const auto post_lane = [&](int which, int rank) {
       const part from = piece(input, rank, step_);
       if (from.count == 0) return;
-      copy(lane(board_.draft(), which, input), input.at(from.first), from.count, streams_posts());
+      copy(own_lane(which, input), input.at(from.first), from.count, streams_posts());
     };
     if (is_sliced() || has_lanes()) {
       for (int peer = 0; peer < size_; ++peer) {
         if (peer != rank_) post_lane(lanes::between(rank_, peer, size_), peer);
       }
-    } else if (traits_of(task_->kind).root != at_root::output || rank_ != task_->root || grouped_) {
+    } else {
       post_lane(0, rank_);
     }
   }
@@ -269,12 +287,11 @@ class node_runner {
   void take_slices() {
     const operand& output = task_->output;
     for (int peer = 0; peer < size_ && step_ > 0 && wants_output(); ++peer) {
-      if (peer != rank_)
-        deliver(piece(output, peer, step_ - 1), lane(board_.of(peer), size_ - 1, output));
+      if (peer != rank_) deliver(piece(output, peer, step_ - 1), lane_of(peer, size_ - 1, output));
     }
     const part own = piece(output, rank_, step_);
     if (own.count == 0) return;
-    const place posted = lane(board_.draft(), size_ - 1, output);
+    const place posted = own_lane(size_ - 1, output);
     place result = posted;  // Kernels make ordinary stores.
     if (streams_posts()) result.dense = unposted_.reserve(lane_length_ * posted.element_size);
     reduce(result, own.count, size_);
@@ -287,7 +304,7 @@ class node_runner {
     const operand& input = task_->input;
     if (peer != rank_ && !in_place_) {
       const int which = is_sliced() || has_lanes() ? lanes::between(peer, rank_, size_) : 0;
-      return lane(board_.of(peer), which, input);
+      return lane_of(peer, which, input);
     }
     const index first = piece(input, rank_, step_).first;
     if (peer == rank_) return input.at(first);

@@ -2,6 +2,7 @@
 
 // What a rank publishes to the others on its node in one step.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -9,6 +10,7 @@
 
 #include "rondo/core/task.hpp"
 #include "rondo/node/region.hpp"
+#include "rondo/node/spin.hpp"
 
 namespace rondo::detail {
 
@@ -54,7 +56,10 @@ class lanes {
   lanes() = default;
   lanes(int count, index bytes)
       : stride_{count > 1 && count * bytes > cache_line ? whole_lines(bytes) : bytes},
-        bytes_{count * stride_} {}
+        bytes_{count * stride_},
+        count_{count} {}
+
+  int count() const { return count_; }
 
   /// Where each peer has a lane, they go by distance. So two ranks use the same one.
   static int between(int from, int to, int size) { return to - from - 1 + (to > from ? 0 : size); }
@@ -63,12 +68,15 @@ class lanes {
     return from + 1 + lane - (from + 1 + lane < size ? 0 : size);
   }
 
-  index bytes() const { return bytes_; }
+  /// The next call is often like the last, and its stores need not then wait for these lines.
+  void claim(notice& slot) const { claim_lines(in(slot, 0), std::min(bytes_, kib)); }
+
   std::byte* in(notice& slot, int lane) const { return slot.payload(bytes_) + lane * stride_; }
 
  private:
   index stride_ = 0;
   index bytes_ = 0;
+  int count_ = 0;
 };
 
 }  // namespace rondo::detail

@@ -27,10 +27,10 @@ struct host_memory {
     detail::unpack(to, first, count, from);
   }
   static void fill(const layout& to, const std::byte* value) {
+    if (to.dense) return repeat_bytes(to.data, to.bytes(), value, to.element_size);
     std::array<std::byte, 1024> copies{};
     const index run = std::min(to.size, std::ssize(copies) / to.element_size);
-    for (index i = 0; i < run; ++i)
-      copy_bytes(copies.data() + i * to.element_size, value, to.element_size);
+    repeat_bytes(copies.data(), run * to.element_size, value, to.element_size);
     for (index i = 0; i < to.size; i += std::max<index>(run, 1)) {
       detail::unpack(to, i, std::clamp<index>(run, 1, to.size - i),
                      run > 0 ? copies.data() : value);
