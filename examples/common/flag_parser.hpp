@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "flags.hpp"
 #include "terminal.hpp"

@@ -15,7 +15,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "together.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "files/csv_flags.hpp"
 #include "files/replace_file.hpp"

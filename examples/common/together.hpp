@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 namespace examples {
 

@@ -2,7 +2,7 @@
 
 // Views, reductions, collectives, and ranks as MPI processes.
 
-#include "rondo/collective/all.hpp"
+#include "rondo/collectives.hpp"
 #include "rondo/communicator/mpi.hpp"
 #include "rondo/communicator/mpi_environment.hpp"
 

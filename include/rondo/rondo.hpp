@@ -4,5 +4,5 @@
 // standard library.
 
 #include "rondo/algorithm/checker.hpp"
-#include "rondo/collective/all.hpp"
+#include "rondo/collectives.hpp"
 #include "rondo/communicator/threads.hpp"

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rondo/collective/all.hpp"
+#include "rondo/collectives.hpp"
 #include "support/catch.hpp"
 
 namespace test {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../flag_parser.hpp"
 #include "../together.hpp"

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include <sys/resource.h>
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../network/cross_entropy.hpp"
 #include "../training/divergence.hpp"

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../network/matrix.hpp"
 

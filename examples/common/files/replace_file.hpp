@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 #include <rondo/train/file_draft.hpp>
 
 #include "../together.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../table_flags.hpp"
 

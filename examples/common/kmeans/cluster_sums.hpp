@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "points.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../table_flags.hpp"
 #include "points_file.hpp"

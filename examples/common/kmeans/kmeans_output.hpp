@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../files/replace_file.hpp"
 #include "../solvers/field_file.hpp"

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../even_part.hpp"
 

@@ -14,7 +14,7 @@
 #include <variant>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../files/csv_progress.hpp"
 #include "../files/csv_reader.hpp"

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "matrix.hpp"
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <variant>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../progress_bar.hpp"
 #include "click_file.hpp"

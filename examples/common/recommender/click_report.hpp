@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../files/text_draft.hpp"
 #include "../together.hpp"

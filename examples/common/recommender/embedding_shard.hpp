@@ -6,7 +6,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../even_part.hpp"
 #include "../keyed_random.hpp"

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../files/csv_flags.hpp"
 #include "../flag_parser.hpp"

@@ -8,8 +8,8 @@
 #include <span>
 #include <string>
 
+#include <rondo/collectives.hpp>
 #include <rondo/halo.hpp>
-#include <rondo/rondo.hpp>
 
 #include "../files/raw_file.hpp"
 #include "../files/replace_file.hpp"

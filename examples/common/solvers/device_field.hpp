@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <new>
 
+#include <rondo/collectives.hpp>
 #include <rondo/halo.hpp>
-#include <rondo/rondo.hpp>
 
 namespace examples {
 namespace detail {

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <vector>
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "../files/replace_file.hpp"
 #include "../flags.hpp"

@@ -11,8 +11,8 @@
 #include <stdexcept>
 #include <system_error>
 
+#include <rondo/collectives.hpp>
 #include <rondo/halo.hpp>
-#include <rondo/rondo.hpp>
 
 #include "../files/raw_file.hpp"
 #include "../files/replace_file.hpp"

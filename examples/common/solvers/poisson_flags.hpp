@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <rondo/collectives.hpp>
 #include <rondo/halo.hpp>
-#include <rondo/rondo.hpp>
 
 #include "../files/replace_file.hpp"
 #include "../flags.hpp"

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <system_error>
 
+#include <rondo/collectives.hpp>
 #include <rondo/halo.hpp>
-#include <rondo/rondo.hpp>
 
 #include "../device.hpp"
 #include "../flags.hpp"

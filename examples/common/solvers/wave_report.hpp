@@ -8,8 +8,8 @@
 #include <iostream>
 #include <optional>
 
+#include <rondo/collectives.hpp>
 #include <rondo/halo.hpp>
-#include <rondo/rondo.hpp>
 
 #include "../progress_bar.hpp"
 #include "wave_flags.hpp"

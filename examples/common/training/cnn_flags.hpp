@@ -1,7 +1,7 @@
 // The command line of `train_cnn`.
 #pragma once
 
-#include <rondo/rondo.hpp>
+#include <rondo/collectives.hpp>
 
 #include "training_flags.hpp"
 

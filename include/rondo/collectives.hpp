@@ -1,6 +1,7 @@
 #pragma once
 
-// Everything that works on any communicator.
+// Views, reductions, algorithms and collectives, for code that is handed a communicator of any
+// kind. It has no engine, and so compiles quickly.
 
 #include "rondo/algorithm/bruck.hpp"
 #include "rondo/algorithm/double_binary_tree.hpp"
