@@ -62,7 +62,7 @@ class Case(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Microseconds for each contender, or None where its run failed or its result was wrong."""
+    """Microseconds for each contender, or None where it was not run, failed or was wrong."""
 
     platform: str
     hosts: int
@@ -146,6 +146,15 @@ def simulate(
 def fill(program: Path, rows: list[Row], forced: bool = False) -> None:
     """Adds the times that rows of one platform and one number of hosts lack."""
     calls = [row for row in rows if row.operation not in MAKING]
+    for row in calls:
+        is_quick = row.operation == "reduce" and row.size <= 32 << 10
+        # On so many hosts, the rest of this model would take long to simulate.
+        if (
+            row.hosts > 512
+            and row.operation not in ("allreduce", "broadcast")
+            and not is_quick
+        ):
+            row.times.setdefault("ompi", None)
     runs = {
         model: [(row, model) for row in calls if model not in row.times]
         for model in MODELS
