@@ -88,7 +88,7 @@ inline constexpr std::array describe_algorithms{algorithm_info{A::name, find_sch
 
 inline constexpr auto algorithms =
     describe_algorithms<rondo::automatic, rondo::ring, rondo::tree, rondo::double_binary_tree,
-                        rondo::recursive_doubling, rondo::halving_doubling, rondo::pairwise,
-                        rondo::bruck>;
+                        rondo::recursive_doubling, rondo::recursive_quadrupling,
+                        rondo::halving_doubling, rondo::pairwise, rondo::bruck>;
 
 }  // namespace bench

@@ -24,12 +24,14 @@ SETTINGS = [
 LOGARITHMIC = ["smpi/barrier:ompi_bruck", "smpi/gather:ompi_binomial"]
 ALGORITHMS = {
     "allreduce": [
+        "recursive_quadrupling",
         "recursive_doubling",
         "halving_doubling",
         "double_binary_tree",
         "ring",
     ],
     "broadcast": [
+        "recursive_quadrupling",
         "recursive_doubling",
         "halving_doubling",
         "double_binary_tree",
@@ -37,15 +39,27 @@ ALGORITHMS = {
         "ring",
     ],
     "reduce": [
+        "recursive_quadrupling",
         "recursive_doubling",
         "halving_doubling",
         "double_binary_tree",
         "tree",
         "ring",
     ],
-    "allgather": ["recursive_doubling", "bruck", "ring"],
-    "reduce_scatter": ["recursive_doubling", "halving_doubling", "ring"],
-    "alltoall": ["recursive_doubling", "bruck", "direct", "pairwise"],
+    "allgather": ["recursive_quadrupling", "recursive_doubling", "bruck", "ring"],
+    "reduce_scatter": [
+        "recursive_quadrupling",
+        "recursive_doubling",
+        "halving_doubling",
+        "ring",
+    ],
+    "alltoall": [
+        "recursive_quadrupling",
+        "recursive_doubling",
+        "bruck",
+        "direct",
+        "pairwise",
+    ],
     "barrier": [],
     "communicator": [],
     "split": [],

@@ -82,16 +82,18 @@ class tuner {
     if (const std::size_t best = winner_of(ratios); best > 0) grain_ += lines[best - 1];
   }
 
-  /// Goes down from the largest size for as long as streaming is not behind.
+  /// Goes down from the largest size for as long as streaming is ahead.
   void tune_streaming() {
+    constexpr std::int64_t least = 1 << 20;
+    if (most_bytes_ < least) return;
     announce("streaming");
     const field ways{*file_, grain_, {"streaming any\n", "streaming 0\n"}};
     std::int64_t bytes = most_bytes_;
-    for (; bytes >= 1 << 20; bytes /= 2) {
+    for (; bytes >= least; bytes /= 2) {
       const std::vector<double> ratios = ways.race(*place_, "allreduce", bytes);
-      if (ratios[2] > ratios[1]) break;
+      if (ratios[2] >= ratios[1]) break;
     }
-    if (bytes < most_bytes_) grain_ += std::string{"streaming "} + size_text(2 * bytes) + '\n';
+    grain_ += std::string{"streaming "} + size_text(2 * bytes) + '\n';
   }
 
   /// A rule ends halfway to the next size that was measured. Past the last, rondo picks.
@@ -110,8 +112,12 @@ class tuner {
     std::string last_line;
     std::string_view last_route;
     for (std::int64_t bytes = 16; bytes <= most; bytes *= size_step) {
-      const auto& best = routes[winner_of(routes.race(*place_, name, bytes))];
-      const std::string_view route = rondo::algorithm_for<float>(best, kind, bytes / 4);
+      const std::size_t best = winner_of(routes.race(*place_, name, bytes));
+      const auto route_of = [&](std::size_t i) {
+        return rondo::algorithm_for<float>(routes[i], kind, bytes / 4);
+      };
+      const std::string_view route =
+          route_of(best) == route_of(0) ? rondo::automatic::name : route_of(best);
       if (route != last_route) lines += last_line;
       last_route = route;
       last_line = rule_line(name, size_text(2 * bytes), route);

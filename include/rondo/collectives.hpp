@@ -8,6 +8,7 @@
 #include "rondo/algorithm/halving_doubling.hpp"
 #include "rondo/algorithm/pairwise.hpp"
 #include "rondo/algorithm/recursive_doubling.hpp"
+#include "rondo/algorithm/recursive_quadrupling.hpp"
 #include "rondo/algorithm/ring.hpp"
 #include "rondo/algorithm/tree.hpp"
 #include "rondo/collective/agree.hpp"

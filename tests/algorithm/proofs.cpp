@@ -7,9 +7,11 @@ namespace {
 
 using rondo::operation;
 using rondo::detail::has_private_counts;
-using rondo::detail::traits_of;
 using rondo::detail::path;
 using rondo::detail::placement;
+using rondo::detail::select;
+using rondo::detail::traits_of;
+using rondo::detail::schedules::hypercube;
 
 /// Every root on up to 64 ranks. A schedule without a root is the same for all, and is proved once.
 template <rondo::algorithm A>
@@ -30,25 +32,39 @@ void prove(A algorithm) {
   }
 }
 
+/// The ranks that a rider may deal with in one of its rounds.
+std::vector<int> partners_in(const hypercube& cube, int round, int each) {
+  if (round == 0 || round > cube.faces(each)) {
+    return cube.is_guest || cube.has_guest ? std::vector{cube.housemate()} : std::vector<int>{};
+  }
+  std::vector<int> partners;
+  const hypercube::face face = cube.face_in(round, each);
+  for (int i = 1; !cube.is_guest && i < face.size; ++i) partners.push_back(face.partner(i));
+  return partners;
+}
+
 /// Whether a rank keeps to the vote's partners, and off its output until it knows the tally.
 bool can_ride(const rondo::detail::any_schedule& subject, rondo::schedule::position at) {
   using rondo::schedule::action;
-  const rondo::detail::schedules::hypercube cube{at.size, at.rank};
+  const hypercube cube{at.size, at.rank};
+  const int each = std::max(subject.ridden_dimensions, 1);
   const int rounds = subject.plan(at.size).rounds;
-  const int informed = cube.dimensions + (cube.is_guest ? 1 : 0);
-  for (; at.round < cube.shared_rounds(rounds); ++at.round) {
+  const int last = cube.face_rounds(each) - 1;
+  for (; at.round < cube.shared_rounds(rounds, each); ++at.round) {
     rondo::schedule::steps steps;
     subject.round(at, steps);
+    const std::vector<int> partners = partners_in(cube, at.round, each);
     for (const rondo::schedule::step& step : steps.list()) {
       const bool transfers = step.what == action::send || step.what == action::recv;
-      if (transfers && step.peer != cube.partner_in(at.round)) return false;
-      if (step.to.where == rondo::schedule::buffer::output && at.round < informed) return false;
+      if (transfers && std::ranges::count(partners, step.peer) == 0) return false;
+      const bool is_informed = at.round >= (cube.is_guest ? last : last - 1);
+      if (step.to.where == rondo::schedule::buffer::output && !is_informed) return false;
       // The last ballots go only from hosts to their guests.
       const action against = cube.is_guest ? action::send : action::recv;
-      if (at.round == cube.rounds() - 1 && step.what == against) return false;
+      if (at.round == last && step.what == against) return false;
     }
   }
-  return rounds >= cube.rounds();
+  return rounds > last;
 }
 
 bool can_always_ride(const rondo::detail::any_schedule& subject) {
@@ -81,6 +97,7 @@ TEST_CASE("the ring is proved", "[proof]") { prove(rondo::ring{}); }
 TEST_CASE("the binomial tree is proved", "[proof]") { prove(rondo::tree{}); }
 TEST_CASE("the double binary tree is proved", "[proof]") { prove(rondo::double_binary_tree{}); }
 TEST_CASE("recursive doubling is proved", "[proof]") { prove(rondo::recursive_doubling{}); }
+TEST_CASE("recursive quadrupling is proved", "[proof]") { prove(rondo::recursive_quadrupling{}); }
 TEST_CASE("halving and doubling is proved", "[proof]") { prove(rondo::halving_doubling{}); }
 TEST_CASE("pairwise exchange is proved", "[proof]") { prove(rondo::pairwise{}); }
 TEST_CASE("Bruck's algorithm is proved", "[proof]") { prove(rondo::bruck{}); }
@@ -90,10 +107,11 @@ TEST_CASE("the direct schedules are proved", "[proof]") { prove(rondo::detail::d
 TEST_CASE("the schedules that ride with the vote are those that can") {
   const auto visit = [](const rondo::detail::any_schedule& subject, operation kind) {
     INFO(subject.name << "'s " << traits_of(kind).name);
-    CHECK(subject.rides == can_always_ride(subject));
+    CHECK((subject.ridden_dimensions > 0) == can_always_ride(subject));
   };
   rondo::detail::for_each_schedule<rondo::recursive_doubling>(visit);
   rondo::detail::for_each_schedule<rondo::halving_doubling>(visit);
+  rondo::detail::for_each_schedule<rondo::recursive_quadrupling>(visit);
   rondo::detail::for_each_schedule<rondo::tree>(visit);
 }
 

@@ -44,6 +44,8 @@ TEST_CASE("a table of version 1 decides the routes and the grain") {
         const auto takes = [&](operation kind, std::int64_t count, std::string_view route) {
           test::expect(rondo::algorithm_for<float>(comm, kind, count) == route, route);
         };
+        takes(operation::allreduce, 2, "shared memory");
+        takes(operation::allreduce, 3, "ring");
         takes(operation::allreduce, 16, "ring");
         takes(operation::allreduce, 17, "shared memory, sliced");
         takes(operation::allreduce, 16384, "shared memory");
@@ -58,6 +60,10 @@ TEST_CASE("a table of version 1 decides the routes and the grain") {
         test::expect(rondo::algorithm_for<int>(comm, operation::allreduce, 16, first) ==
                      "shared memory");
         test::expect(rondo::allreduce(comm, comm.rank() + 5, first) == 5);
+        const auto own =
+            rondo::commutative([](rondo::float16 left, rondo::float16 /*right*/) { return left; });
+        test::expect(rondo::algorithm_for<rondo::float16>(comm, operation::allreduce, 32, own) ==
+                     "ring");
         test::expect_error<rondo::argument_error>([&] { takes(operation::reduce, -1, ""); },
                                                   {"-1"});
 
@@ -66,7 +72,7 @@ TEST_CASE("a table of version 1 decides the routes and the grain") {
                      grain.posts == rondo::detail::posting::streamed);
 
         // The short path must leave these to the table, or its rank would not meet the others.
-        for (const std::size_t length : {16U, 17U, 250U, 251U, 5000U}) {
+        for (const std::size_t length : {2U, 3U, 16U, 17U, 250U, 251U, 5000U}) {
           std::vector<float> data(length, static_cast<float>(comm.rank() + 1));
           comm.rank() == 1 ? rondo::allreduce(comm, data, rondo::sum)
                            : void(rondo::iallreduce(comm, data, rondo::sum).wait());
@@ -82,13 +88,13 @@ TEST_CASE("a table of version 1 decides the routes and the grain") {
 
 TEST_CASE("every route that a table may name gives right results", "[sweep]") {
   const int nodes = GENERATE(1, 2);
-  for (std::size_t turn = 0; turn < 7; ++turn) {
+  for (std::size_t turn = 0; turn < 8; ++turn) {
     std::string lines;
     for (const auto& each : rondo::detail::operation_table) {
       if (rondo::detail::traits_of(each.even).name != each.name || each.even == operation::barrier)
         continue;
       const auto routes = rondo::detail::catalogue(each.even, nodes);
-      REQUIRE(routes.size() <= 7);
+      REQUIRE(routes.size() <= 8);
       lines += test::text(each.name, " any ", routes[turn % routes.size()].chosen.name(), "\n");
     }
     CAPTURE(lines);
@@ -139,7 +145,7 @@ TEST_CASE("a damaged table is refused, with its line") {
       {with_lines("allreduce 8 ring\nallreduce 8 tree"),
        "line 5: the sizes for allreduce must rise"},
       {with_lines("allreduce 8 two levels"),
-       "on one node cannot take \"two levels\", but only: shared memory;"},
+       "on one node cannot take \"two levels\", but only: automatic; shared memory;"},
       {with_lines("gather 8 shared memory, sliced"), "cannot take"},
       {with_lines("end"), "line 5: it comes after \"end\""},
       {with_lines(std::string(70000, ' ')), "is longer than 64 KiB"},
@@ -171,4 +177,16 @@ TEST_CASE("every rank hears of a table that cannot be used") {
     test::expect_error<rondo::mismatch_error>(
         use(comm.rank() == 2 ? beside_this_file("version_1.tuning") : ""), {"RONDO_TUNING"});
   });
+}
+
+TEST_CASE("a split inherits the table, and needs no file") {
+  std::optional<table_on_disk> table{"rondo tuning 1\nranks 2\nnodes 1\nreduce any ring\nend"};
+  rondo::threads::run(2,
+                      [&](rondo::threads::communicator& comm) {
+                        if (comm.rank() == 0) table.reset();
+                        rondo::barrier(comm);
+                        test::expect(rondo::algorithm_for<int>(comm.split(0, -comm.rank()),
+                                                               operation::reduce, 1) == "ring");
+                      },
+                      {.tuning = table->path()});
 }

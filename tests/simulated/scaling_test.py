@@ -37,7 +37,7 @@ class Scaling(unittest.TestCase):
             self.assert_within_a_tenth(hosts, [("allreduce", size) for size in sizes])
 
     def test_the_other_collectives_keep_up(self):
-        calls = [("barrier", 0), ("alltoall", 32)]
+        calls = [("barrier", 0), ("alltoall", 32), ("reduce_scatter", 8), ("reduce", 8)]
         for operation in "broadcast", "reduce", "allgather", "reduce_scatter":
             calls += [(operation, 8 * KIB), (operation, 32 * KIB)]
         self.assert_within_a_tenth(16, calls)
@@ -64,8 +64,8 @@ class Scaling(unittest.TestCase):
             for who in ("rondo", "mpi")
         ]
         few, many = times(16, cases), times(128, cases)
-        # Eight times the hosts take 7 rounds in place of 4.
-        self.assertLessEqual(many[0] / few[0], 1.05 * 7 / 4)
+        # Eight times the hosts take 4 rounds in place of 2.
+        self.assertLessEqual(many[0] / few[0], 2)
         for barrier, allreduce, made, made_by_mpi, split, split_by_mpi in few, many:
             self.assertLessEqual(allreduce, 1.05 * barrier)
             # Beyond MPI's own calls, these are two and three collectives.

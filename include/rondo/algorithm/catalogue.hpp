@@ -18,8 +18,8 @@ void add_schedules(operation kind, std::vector<rule>& found) {
 
 template <operation... Kinds>
 void add_all_schedules(operation kind, std::vector<rule>& found) {
-  (add_schedules<Kinds, recursive_doubling, halving_doubling, ring, tree, double_binary_tree, bruck,
-                 pairwise, direct>(kind, found),
+  (add_schedules<Kinds, recursive_quadrupling, recursive_doubling, halving_doubling, ring, tree,
+                 double_binary_tree, bruck, pairwise, direct>(kind, found),
    ...);
 }
 

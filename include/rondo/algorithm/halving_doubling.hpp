@@ -51,7 +51,7 @@ struct halves {
   }
 };
 
-struct halving_allreduce : rider {
+struct halving_allreduce : rider<1> {
   static constexpr bool ordered = true;
   static constexpr outline plan(int size) {
     const hypercube cube{size};
@@ -74,7 +74,7 @@ struct halving_allreduce : rider {
   }
 };
 
-struct halving_reduce : rider {
+struct halving_reduce : rider<1> {
   static constexpr bool ordered = true;
   static constexpr outline plan(int size) {
     const hypercube cube{size};
@@ -100,7 +100,7 @@ struct halving_reduce : rider {
   }
 };
 
-struct halving_broadcast : rider {
+struct halving_broadcast : rider<1> {
   static constexpr outline plan(int size) {
     const hypercube cube{size};
     return halves::plan(cube, 1, cube.corners);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 
 #include "rondo/algorithm/schedule.hpp"
@@ -43,15 +44,50 @@ struct hypercube {
   /// One to take in the guests, one for each dimension, and one to send the guests off.
   constexpr int rounds() const { return dimensions + 2; }
 
-  /// Whom this rank deals with in one of those rounds, or -1.
-  constexpr int partner_in(int round) const {
-    if (round > 0 && round <= dimensions) return is_guest ? -1 : partner(round - 1);
-    if (is_guest) return rank_at(corner);
-    return has_guest ? rank_at(corner) + 1 : -1;
+  /// The other rank at this corner, if there is one.
+  constexpr int housemate() const { return rank_at(corner) + (is_guest ? 0 : 1); }
+
+  /// The corners that differ from this one only in the dimensions of one round.
+  struct face {
+    const hypercube* cube;
+    int dimension;  ///< The lowest.
+    int size;
+    int place;  ///< This corner's, in rank order.
+
+    /// For each i from 1 to below `size`.
+    constexpr int corner(int i) const { return cube->corner ^ (i << dimension); }
+    constexpr int partner(int i) const { return cube->rank_at(corner(i)); }
+
+    /// Receives the partners' partials of these blocks, and combines all in pairs, in rank order.
+    /// It takes scratch planes from 1 on: one for an edge, and four for a square.
+    void combine(blocks to, blocks mine, steps& out) const {
+      const auto plane = [&](int which) { return moved_to(scratch(which), mine); };
+      const auto partial = [&](int at) {
+        return at == place ? mine : plane(size == 2 ? 1 : 1 + at);
+      };
+      for (int i = 1; i < size; ++i) out.recv(partner(i), partial(place ^ i));
+      if (size == 2) return out.combine(to, partial(0), partial(1));
+      out.combine(plane(1), partial(0), partial(1));
+      out.combine(plane(3), partial(2), partial(3));
+      out.combine(to, plane(1), plane(3));
+    }
+  };
+
+  /// The exchanges, where a round takes so many dimensions. The vote takes two.
+  constexpr int faces(int each = 2) const { return (dimensions + each - 1) / each; }
+  constexpr int face_rounds(int each = 2) const { return faces(each) + 2; }
+  constexpr face face_in(int round, int each = 2) const {
+    const int dimension = each * (round - 1);
+    const int size = 1 << std::min(each, dimensions - dimension);
+    return {this, dimension, size, (corner >> dimension) % size};
   }
 
-  /// How many of them a `rider` of this length shares. A longer one sends its guests off later.
-  constexpr int shared_rounds(int length) const { return rounds() - (length > rounds() ? 1 : 0); }
+  /// How many rounds a `rider` of this length shares with the vote. A longer one sends its guests
+  /// off later.
+  constexpr int shared_rounds(int length, int each) const {
+    const int least = face_rounds(each);
+    return length > least ? least - 1 : least;
+  }
 
   /// How many of the corners `first`, `first + period` and so on have a guest.
   constexpr int hosts_among(int first, int period) const {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Allgather, reduce-scatter and all-to-all across a hypercube, nearest partners first. Each keeps
+// Allgather, reduce-scatter and all-to-all across a hypercube, nearest partners first, one
+// or two dimensions in a round. Each keeps
 // its parts in scratch until the last exchange, so that it can run along with the ranks' vote.
 
 #include <algorithm>
@@ -12,60 +13,62 @@
 namespace rondo::detail::schedules {
 
 /// Partners swap all the parts that they have.
-struct doubling_allgather : rider {
+template <int Dimensions>
+struct cube_allgather : rider<Dimensions> {
   static constexpr outline plan(int size) {
-    return {hypercube{size}.rounds(), size, size, 1, size};
+    return {hypercube{size}.face_rounds(Dimensions), size, Dimensions * size, 1, size};
   }
 
   static void round(const position& at, steps& out) {
     const hypercube cube{at.size, at.rank};
-    const int dimension = at.round - 1;
-    if (dimension < 0) {
+    if (at.round == 0) {
       if (cube.is_guest) return out.send(at.rank - 1, input(at.rank));
       if (cube.has_guest) out.recv(at.rank + 1, scratch(0, at.rank + 1));
       return out.copy(at.size == 1 ? output() : scratch(0, at.rank), input(at.rank));
     }
-    if (dimension == cube.dimensions) return cube.send_off_guests(at.rank, at.size, out);
+    if (at.round > cube.faces(Dimensions)) return cube.send_off_guests(at.rank, at.size, out);
     if (cube.is_guest) return;
 
-    const bool last = dimension == cube.dimensions - 1;
-    const blocks mine = cube.ranks_around(cube.corner, dimension, scratch(0));
-    out.send(cube.partner(dimension), mine);
-    out.recv(cube.partner(dimension), cube.ranks_around(cube.corner ^ (1 << dimension), dimension,
-                                                        last ? output() : scratch(0)));
+    const hypercube::face face = cube.face_in(at.round, Dimensions);
+    const bool last = at.round == cube.faces(Dimensions);
+    const blocks mine = cube.ranks_around(cube.corner, face.dimension, scratch(0));
+    for (int i = 1; i < face.size; ++i) {
+      out.send(face.partner(i), mine);
+      out.recv(face.partner(i),
+               cube.ranks_around(face.corner(i), face.dimension, last ? output() : scratch(0)));
+    }
     if (last) out.copy(output(mine.first, mine.count), mine);
   }
 };
 
 /// After dimension d, a corner holds the parts of the corners that share its bits 0 to d.
-struct doubling_reduce_scatter : rider {
+template <int Dimensions>
+struct cube_reduce_scatter : rider<Dimensions> {
   static constexpr bool ordered = true;
   static constexpr outline plan(int size) {
-    return {hypercube{size}.rounds(), size, size, 2, size};
+    return {hypercube{size}.face_rounds(Dimensions), size, Dimensions * size,
+            Dimensions == 1 ? 2 : 5, size};
   }
 
   static void round(const position& at, steps& out) {
     const hypercube cube{at.size, at.rank};
-    const int dimension = at.round - 1;
-    if (dimension < 0) return cube.take_in_guests(at.rank, at.size, out);
-    if (dimension == cube.dimensions) return cube.hand_out_parts(at.rank, out);
+    if (at.round == 0) return cube.take_in_guests(at.rank, at.size, out);
+    if (at.round > cube.faces(Dimensions)) return cube.hand_out_parts(at.rank, out);
     if (cube.is_guest) return;
 
-    const int partner = cube.partner(dimension);
-    const blocks own = dimension > 0 || cube.has_guest ? scratch(0) : input();
-    for (const blocks& given : parts(cube, cube.corner ^ (1 << dimension), dimension)) {
-      out.send(partner, moved_to(own, given));
+    const hypercube::face face = cube.face_in(at.round, Dimensions);
+    const int period = face.size << face.dimension;
+    const blocks own = at.round > 1 || cube.has_guest ? scratch(0) : input();
+    for (int i = 1; i < face.size; ++i) {
+      for (const blocks& given : parts(cube, face.corner(i), period))
+        out.send(face.partner(i), moved_to(own, given));
     }
-    for (const blocks& kept : parts(cube, cube.corner, dimension)) {
-      const blocks theirs = moved_to(scratch(1), kept);
-      out.recv(partner, theirs);
-      combine_in_order(kept, moved_to(own, kept), theirs, partner < at.rank, out);
-    }
+    for (const blocks& kept : parts(cube, cube.corner, period))
+      face.combine(kept, moved_to(own, kept), out);
   }
 
   /// What a corner keeps: the parts of corners with two ranks, and of those with one.
-  static constexpr std::array<blocks, 2> parts(const hypercube& cube, int corner, int dimension) {
-    const int period = 2 << dimension;
+  static constexpr std::array<blocks, 2> parts(const hypercube& cube, int corner, int period) {
     const int first = corner % period;
     const int pairs = cube.hosts_among(first, period);
     return {
@@ -77,29 +80,32 @@ struct doubling_reduce_scatter : rider {
 /// A part crosses the dimensions in which its two ends differ. On the way, the low bits of its
 /// block's number are its source corner's and the high bits its target's. Parts from guests and
 /// parts for guests are four kinds in all, each with a plane to stay in and one to land in.
-struct doubling_alltoall : rider {
+template <int Dimensions>
+struct cube_alltoall : rider<Dimensions> {
   static constexpr outline plan(int size) {
     const hypercube cube{size};
     const int kinds = cube.guests > 0 ? 4 : 1;
-    return {cube.rounds(), size, kinds * cube.corners, 2 * kinds, cube.corners};
+    return {cube.face_rounds(Dimensions), size, Dimensions * kinds * cube.corners, 2 * kinds,
+            cube.corners};
   }
 
   static void round(const position& at, steps& out) {
     const hypercube cube{at.size, at.rank};
-    const int dimension = at.round - 1;
-    if (dimension < 0) return board(cube, at.rank, out);
-    if (dimension == cube.dimensions) return alight(cube, at.rank, out);
+    if (at.round == 0) return board(cube, at.rank, out);
+    if (at.round > cube.faces(Dimensions)) return alight(cube, at.rank, out);
     if (cube.is_guest) return;
 
-    const int across = cube.corner ^ (1 << dimension);
-    for (int kind = 0; kind < (cube.guests > 0 ? 4 : 1); ++kind) {
-      const blocks leaving = crossing(cube, kind, cube.corner, across, dimension);
-      blocks coming = crossing(cube, kind, across, cube.corner, dimension);
-      coming.first = leaving.first;
-      const blocks landing = moved_to(scratch(coming.plane + 1), coming);
-      out.send(cube.partner(dimension), leaving);
-      out.recv(cube.partner(dimension), landing);
-      out.copy(coming, landing);
+    const hypercube::face face = cube.face_in(at.round, Dimensions);
+    for (int i = 1; i < face.size; ++i) {
+      for (int kind = 0; kind < (cube.guests > 0 ? 4 : 1); ++kind) {
+        const blocks leaving = crossing(face, kind, cube.corner, face.corner(i));
+        blocks coming = crossing(face, kind, face.corner(i), cube.corner);
+        coming.first = leaving.first;
+        const blocks landing = moved_to(scratch(coming.plane + 1), coming);
+        out.send(face.partner(i), leaving);
+        out.recv(face.partner(i), landing);
+        out.copy(coming, landing);
+      }
     }
   }
 
@@ -143,14 +149,15 @@ struct doubling_alltoall : rider {
   }
 
   /// The parts of one kind that go from a corner to its partner: a run of sources for each target.
-  static constexpr blocks crossing(const hypercube& cube, int kind, int from, int to,
-                                   int dimension) {
-    const int half = 1 << dimension;
+  static constexpr blocks crossing(const hypercube::face& face, int kind, int from, int to) {
+    const hypercube& cube = *face.cube;
+    const int run = 1 << face.dimension;
+    const int period = run * face.size;
     const int sources =
-        (kind & from_guest) != 0 ? std::clamp(cube.guests - from / half * half, 0, half) : half;
-    const int targets = (kind & for_guest) != 0 ? cube.hosts_among(to % (2 * half), 2 * half)
-                                                : cube.corners / (2 * half);
-    return scratch(2 * kind, to & half, sources * targets, 2 * half, std::max(sources, 1));
+        (kind & from_guest) != 0 ? std::clamp(cube.guests - from / run * run, 0, run) : run;
+    const int targets =
+        (kind & for_guest) != 0 ? cube.hosts_among(to % period, period) : cube.corners / period;
+    return scratch(2 * kind, to & (period - run), sources * targets, period, std::max(sources, 1));
   }
 };
 

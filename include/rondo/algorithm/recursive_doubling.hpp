@@ -15,7 +15,7 @@
 
 namespace rondo::detail::schedules {
 
-struct doubling_allreduce : rider {
+struct doubling_allreduce : rider<1> {
   static constexpr bool ordered = true;
   static constexpr outline plan(int size) {
     return {.rounds = hypercube{size}.rounds(), .planes = 2};
@@ -39,7 +39,7 @@ struct doubling_allreduce : rider {
   }
 };
 
-struct doubling_reduce : rider {
+struct doubling_reduce : rider<1> {
   static constexpr bool ordered = true;
   static constexpr outline plan(int size) { return doubling_allreduce::plan(size); }
 
@@ -60,7 +60,7 @@ struct doubling_reduce : rider {
   }
 };
 
-struct doubling_broadcast : rider {
+struct doubling_broadcast : rider<1> {
   static constexpr outline plan(int size) {
     return {.rounds = hypercube{size}.rounds(), .planes = 1};
   }
@@ -118,9 +118,9 @@ struct recursive_doubling {
   using allreduce = detail::schedules::doubling_allreduce;
   using reduce = detail::schedules::doubling_reduce;
   using broadcast = detail::schedules::doubling_broadcast;
-  using allgather = detail::schedules::doubling_allgather;
-  using reduce_scatter = detail::schedules::doubling_reduce_scatter;
-  using alltoall = detail::schedules::doubling_alltoall;
+  using allgather = detail::schedules::cube_allgather<1>;
+  using reduce_scatter = detail::schedules::cube_reduce_scatter<1>;
+  using alltoall = detail::schedules::cube_alltoall<1>;
   using inclusive_scan = detail::schedules::doubling_scan<true>;
   using exclusive_scan = detail::schedules::doubling_scan<false>;
 };

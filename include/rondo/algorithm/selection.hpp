@@ -17,6 +17,7 @@
 #include "rondo/algorithm/halving_doubling.hpp"
 #include "rondo/algorithm/pairwise.hpp"
 #include "rondo/algorithm/recursive_doubling.hpp"
+#include "rondo/algorithm/recursive_quadrupling.hpp"
 #include "rondo/algorithm/ring.hpp"
 #include "rondo/algorithm/tree.hpp"
 #include "rondo/core/element.hpp"
@@ -44,7 +45,7 @@ struct route {
 
   /// As traces and tuning tables have it. A vote by messages has no plan.
   constexpr std::string_view name() const {
-    if (way == path::schedule) return plan ? plan->name : recursive_doubling::name;
+    if (way == path::schedule) return plan ? plan->name : recursive_quadrupling::name;
     if (way == path::two_level) return "two levels";
     return way == path::node_sliced ? "shared memory, sliced" : "shared memory";
   }
@@ -97,7 +98,7 @@ inline constexpr auto selection_table = [] {
       by_memory(allreduce, node_whole, 16 * kib, 2),
       by_memory(allreduce, node_sliced),
       by_memory(allreduce, two_level),
-      by_schedule<allreduce>(recursive_doubling{}, 8 * kib),
+      by_schedule<allreduce>(recursive_quadrupling{}, 8 * kib),
       by_schedule<allreduce>(halving_doubling{}).on_cubes(),
       by_schedule<allreduce>(halving_doubling{}, 64 * kib),
       by_schedule<allreduce>(ring{}, any_bytes, 16),
@@ -111,7 +112,7 @@ inline constexpr auto selection_table = [] {
       by_memory(reduce, node_whole, any_bytes, 3),
       by_memory(reduce, node_sliced),
       by_memory(reduce, two_level),
-      by_schedule<reduce>(recursive_doubling{}, 8 * kib),
+      by_schedule<reduce>(recursive_quadrupling{}, 8 * kib),
       by_schedule<reduce>(recursive_doubling{}, 64 * kib, 3),
       by_schedule<reduce>(tree{}, any_bytes, 3),
       by_schedule<reduce>(halving_doubling{}).on_cubes(),
@@ -120,7 +121,7 @@ inline constexpr auto selection_table = [] {
 
       by_memory(broadcast, node_whole),
       by_memory(broadcast, two_level),
-      by_schedule<broadcast>(recursive_doubling{}, 8 * kib),
+      by_schedule<broadcast>(recursive_quadrupling{}, 8 * kib),
       by_schedule<broadcast>(recursive_doubling{}, 64 * kib, 2),
       by_schedule<broadcast>(tree{}, any_bytes, 3),
       by_schedule<broadcast>(halving_doubling{}).on_cubes(),
@@ -135,13 +136,15 @@ inline constexpr auto selection_table = [] {
       by_schedule<exclusive_scan>(recursive_doubling{}),
 
       by_memory(allgather, node_whole),
-      by_schedule<allgather>(recursive_doubling{}).up_to_total(32 * kib),
+      by_schedule<allgather>(recursive_quadrupling{}).up_to_total(32 * kib),
       by_schedule<allgather>(ring{}, any_bytes, 3),
+      by_schedule<allgather>(recursive_quadrupling{}, 128 * kib).up_to_total(2 * mib).on_cubes(),
       by_schedule<allgather>(recursive_doubling{}, 256 * kib).up_to_total(4 * mib).on_cubes(),
       by_schedule<allgather>(bruck{}, 512 * kib),
       by_schedule<allgather>(ring{}),
 
       by_memory(reduce_scatter, node_whole),
+      by_schedule<reduce_scatter>(recursive_quadrupling{}, 4 * kib).up_to_total(512 * kib),
       by_schedule<reduce_scatter>(recursive_doubling{}, 4 * kib),
       by_schedule<reduce_scatter>(recursive_doubling{}, 128 * kib).up_to_total(2 * mib).on_cubes(),
       by_schedule<reduce_scatter>(halving_doubling{}, 256 * kib).on_cubes(),
@@ -151,8 +154,9 @@ inline constexpr auto selection_table = [] {
       by_schedule<reduce_scatter>(pairwise{}),
 
       by_memory(alltoall, node_whole),
-      by_schedule<alltoall>(recursive_doubling{}, 512).on_cubes(),
-      by_schedule<alltoall>(recursive_doubling{}, 512).up_to_total(8 * kib),
+      by_schedule<alltoall>(recursive_quadrupling{}, 512).on_cubes(),
+      by_schedule<alltoall>(recursive_quadrupling{}, 2 * kib, 16).on_cubes(),
+      by_schedule<alltoall>(recursive_quadrupling{}, 512).up_to_total(16 * kib),
       by_schedule<alltoall>(bruck{}, 512),
       by_schedule<alltoall>(direct{}, 512 * kib, 1024),
       by_schedule<alltoall>(pairwise{}),

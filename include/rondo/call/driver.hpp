@@ -18,6 +18,7 @@
 namespace rondo::detail {
 
 class node_runner;
+struct tuning;
 
 class driver : public roster, public std::enable_shared_from_this<driver> {
  public:
@@ -43,6 +44,8 @@ class driver : public roster, public std::enable_shared_from_this<driver> {
   /// Null without shared memory.
   virtual node_runner* node() const noexcept = 0;
 
+  /// Null without one. Splits inherit it, whether it fits this communicator or not.
+  const std::shared_ptr<const tuning>& tuning_table() const noexcept { return tuning_table_; }
   /// For host data, of which `longest` elements of `unit` bytes are all or the largest part.
   virtual std::string_view algorithm_for(operation kind, index longest, index unit,
                                          bool ordered) const = 0;
@@ -105,6 +108,7 @@ class driver : public roster, public std::enable_shared_from_this<driver> {
   thread_gate own_gate_;
   thread_gate* gate_ = &own_gate_;
   job resident_;
+  std::shared_ptr<const tuning> tuning_table_;
   std::unique_ptr<stream_side> device_;  ///< Null unless it takes device data.
   std::uint64_t finished_ = 0;
 };

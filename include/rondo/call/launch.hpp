@@ -28,7 +28,7 @@ class launcher {
     target.continuation = nullptr;
     target.messages.clear();
     target.subject.fault.reason.clear();
-    target.subject.said.on_host = on_host;
+    target.device.used = !on_host;
     target.device.joins = false;
   }
 
@@ -99,7 +99,7 @@ inline void await_stream(driver& engine, std::string_view purpose, const label& 
                          bool watched = true) {
   const launcher<mode::blocking> launch{engine, where, false};
   launch.get().is_collective = false;
-  launch.said() = {.on_host = false, .where = where, .purpose = purpose};
+  launch.said() = {.where = where, .purpose = purpose};
   engine.run(watched);
 }
 

@@ -9,15 +9,17 @@
 namespace rondo {
 
 /// The name of the algorithm that a call on host data would take, if it named none. `count` is the
-/// elements of its data or, where each rank has a part, of the largest part. `op` matters only if
-/// it does not commute. It involves no other rank, and throws `argument_error` for a bad count.
+/// elements of its data or, where each rank has a part, of the largest part. All built-in
+/// reductions give the same answer. It involves no other rank, and throws `argument_error` for a
+/// bad count.
 template <element T, communicator Comm, reduction Op = std::remove_const_t<decltype(sum)>>
 [[nodiscard]] std::string_view algorithm_for(const Comm& comm, operation kind, std::int64_t count,
                                              const Op& /*op*/ = {}) {
   static_assert(detail::check_space<host_space, Comm>());
   const bool reduces = detail::traits_of(kind).reduces;
-  const detail::index unit =
-      reduces && detail::half<T> ? detail::size_of<float> : detail::size_of<T>;
+  const bool widens =
+      reduces && detail::half<T> && detail::reduction_traits<Op>::kind != detail::fold::user;
+  const detail::index unit = widens ? detail::size_of<float> : detail::size_of<T>;
   if (count < 0 || count > detail::max_bytes / unit) {
     detail::refuse("the count ", count, " is negative or too large");
   }

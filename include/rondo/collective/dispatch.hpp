@@ -68,6 +68,7 @@ void describe_call(call& said, const details& rest, const In& in, const Out& out
   said.plan = rest.plan_for(said.on_host);
   said.where = *rest.where;
   said.purpose = {};
+  said.neighbours = {};
 }
 
 template <mode Mode, any_view In, any_view Out, meant_as_value Op, meant_as_value First>

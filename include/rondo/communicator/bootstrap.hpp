@@ -127,6 +127,7 @@ struct division {
   int rank = 0;
   options settings;
   int machine = 0;
+  std::shared_ptr<const tuning> tuning_table{};
 };
 
 /// Collective: sorts the ranks by colour and key.
@@ -140,7 +141,10 @@ inline division divide(driver& parent, int color, int key, const label& where) {
         text("colour ", color, " is negative: to leave a rank out, pass rondo::no_color")};
   }
   launch.collective();
-  division result{.members = {}, .settings = parent.settings(), .machine = parent.ranks().node};
+  division result{.members = {},
+                  .settings = parent.settings(),
+                  .machine = parent.ranks().node,
+                  .tuning_table = parent.tuning_table()};
   if (color == no_color) return result;
   for (int rank = 0; rank < parent.size(); ++rank) {
     if (choices[to_size(rank)].first == color) result.members.push_back(rank);

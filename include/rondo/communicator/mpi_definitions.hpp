@@ -106,6 +106,7 @@ RONDO_ENGINE_FUNCTION communicator::communicator(detail::mpi_handle handle, deta
     : communicator_base{detail::make_mpi_engine(handle.get(), std::move(part.settings), where)},
       own_native_{std::move(handle)} {
   auto& made = static_cast<detail::mpi_engine&>(engine_of(*this));
+  made.keep_tuning(std::move(part.tuning_table));
   detail::settle(made, detail::greet(made, where), part.machine, detail::posix_sharing, where);
 }
 

@@ -73,18 +73,20 @@ class communicator : public detail::communicator_base {
   /// An empty communicator.
   communicator() = default;
 
-  communicator(detail::thread_link link, options settings, std::shared_ptr<detail::rank_state> home,
-               int machine, const label& where)
-      : communicator_base{
-            std::make_shared<engine_type>(std::move(link), std::move(settings), std::move(home))} {
+  communicator(detail::thread_link link, detail::division part,
+               std::shared_ptr<detail::rank_state> home, const label& where)
+      : communicator_base{std::make_shared<engine_type>(std::move(link), std::move(part.settings),
+                                                        std::move(home))} {
+    own_engine().keep_tuning(std::move(part.tuning_table));
     const bool shares = detail::greet(own_engine(), where);
-    detail::settle(own_engine(), shares, machine, detail::heap_sharing, where);
+    detail::settle(own_engine(), shares, part.machine, detail::heap_sharing, where);
   }
 
   /// Collective: another communicator of the same ranks, with these options.
   [[nodiscard]] communicator duplicate(options settings, const label& where = {}) const {
     detail::division all = detail::divide(engine_of(*this), 0, 0, where);
     all.settings = detail::read_variables(std::move(settings)).settings;
+    all.tuning_table = nullptr;
     if (all.settings.name.empty()) all.settings.name = engine_of(*this).settings().name;
     return make(std::move(all), where);
   }
@@ -121,11 +123,8 @@ class communicator : public detail::communicator_base {
     detail::convene(parent, "split", where);
     parent.link().offer(nullptr);
     if (part.members.empty()) return {};
-    return {{std::move(offices), part.rank},
-            std::move(part.settings),
-            parent.home(),
-            part.machine,
-            where};
+    detail::thread_link link{std::move(offices), part.rank};
+    return {std::move(link), std::move(part), parent.home(), where};
   }
 };
 
@@ -151,7 +150,7 @@ void run(int size, Body&& body, options settings = {}, const label& where = {}) 
     const auto& home = homes[detail::to_size(rank)] = std::make_shared<detail::rank_state>();
     home->introduce({.identity = rank, .job_size = size, .shared_alarm = alarm});
     detail::thread_requests() = home.get();
-    communicator comm{{offices, rank}, settings, home, 0, where};
+    communicator comm{{offices, rank}, detail::division{{}, rank, settings}, home, where};
     attempt(rank, [&] { body(comm); });
   };
 

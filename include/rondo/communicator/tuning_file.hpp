@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
+#include <memory>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -49,7 +49,9 @@ inline tuning fetch_tuning(driver& made, const std::string& title, const label& 
 /// parts.
 [[gnu::cold]] inline void tune(conductor& made, const label& where) {
   const std::string title = text("the tuning table ", in_quotes(made.settings().tuning));
-  const tuning table = fetch_tuning(made, title, where);
+  if (!made.tuning_table())
+    made.keep_tuning(std::make_shared<tuning>(fetch_tuning(made, title, where)));
+  const tuning& table = *made.tuning_table();
   const int nodes = made.ranks().nodes();
   if (table.ranks == made.size() && table.nodes == nodes) return made.use_tuning(table);
 

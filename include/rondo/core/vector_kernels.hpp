@@ -89,11 +89,14 @@ struct combine_body {
       combine_body<Kind, typename bits::type>::template combine_integers<Lanes>(x, y);
       x ^= (x >> bits::sign_shift) & bits::magnitude;
     }
-    if constexpr (sizeof a <= 16) {  // SSE2 has no blend, and cannot compare 64-bit integers.
+    if constexpr (Lanes * lane_bytes <=
+                  16) {  // SSE2 has no blend, and cannot compare 64-bit integers.
       nan >>= bits::sign_shift;
       x = (x & ~nan) | (nan & bits::nan);
     } else {
-      x = nan < 0 ? bits::nan : x;
+      const ints zero{};
+      const ints pattern = zero + bits::nan;
+      x = nan < zero ? pattern : x;
     }
     a = reinterpret_cast<vec<T, Lanes>>(x);
   }

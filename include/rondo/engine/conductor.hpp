@@ -22,8 +22,6 @@
 
 namespace rondo::detail {
 
-struct tuning;
-
 class conductor : public pacer {
  public:
   using pacer::pacer;
@@ -31,6 +29,8 @@ class conductor : public pacer {
   // All ranks call these two between the same two collectives.
   virtual void use_node(region slots) = 0;
   virtual void use_tuning(const tuning& table) = 0;
+
+  void keep_tuning(std::shared_ptr<const tuning> table) { tuning_table_ = std::move(table); }
 
   bool is_recorded() const noexcept { return recorder_ != nullptr; }
   void use_recorder(recorder& calls) {
@@ -120,11 +120,11 @@ class conductor : public pacer {
 
   void prepare(job& filled) final {
     const bool is_blocking = &filled == &resident_;
-    const bool on_host = filled.subject.said.on_host;
+
     // A call that may be given up must not lend the user's memory to a transport that keeps it.
     // NCCL lets go of it when it is aborted.
-    filled.lendable = !on_host || (is_blocking && settings().timeout.count() <= 0);
-    filled.device.used = !on_host;
+    filled.lendable = filled.device.used || (is_blocking && settings().timeout.count() <= 0);
+
     filled.device.handed_over = false;
     if (!is_blocking) detach(filled);
     if (!filled.is_collective) return;
@@ -211,8 +211,8 @@ class conductor : public pacer {
  private:
   /// Whether it is one of the user's collectives, with nothing to it but what it says.
   static bool is_plain(const job& subject) {
-    return subject.is_collective && !subject.continuation && !subject.subject.fault &&
-           subject.subject.said.purpose.empty();
+    return subject.is_collective && !subject.device.used && !subject.continuation &&
+           !subject.subject.fault && subject.subject.said.purpose.empty();
   }
 
   /// Copies what the call borrowed from its statement, but for the typed values.

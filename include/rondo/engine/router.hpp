@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -39,7 +40,7 @@ class router {
   index whole_up_to(operation kind) const {
     index bytes = 0;
     while (bytes < any_bytes && kind != operation::barrier) {
-      const rule& next = rule_for(kind, bytes + 1, where_, false);
+      const rule next = rule_for(kind, bytes + 1, where_, false);
       if (next.chosen.way != path::node_whole) break;
       bytes = next.bytes;
     }
@@ -47,15 +48,19 @@ class router {
   }
 
  private:
-  const rule& rule_for(operation kind, index bytes, placement where, bool ordered) const {
-    // A tuned route that this call cannot take leaves it to rondo's table, not to a longer call's
-    // rule.
+  /// A tuned rule without a plan, or one that this call cannot take, leaves it to rondo's table.
+  rule rule_for(operation kind, index bytes, placement where, bool ordered) const {
+    index limit = any_bytes;
     for (const rule& each : tuned_) {
       if (each.kind != ruled_as(kind) || bytes > each.bytes) continue;
-      if (first_fit({&each, 1}, kind, bytes, size_, where, ordered)) return each;
+      const bool is_automatic = each.chosen.way == path::schedule && !each.chosen.plan;
+      if (!is_automatic && first_fit({&each, 1}, kind, bytes, size_, where, ordered)) return each;
+      limit = each.bytes;
       break;
     }
-    return *first_fit(usual_rules(kind), kind, bytes, size_, where, ordered);
+    rule usual = *first_fit(usual_rules(kind), kind, bytes, size_, where, ordered);
+    usual.bytes = std::min(usual.bytes, limit);
+    return usual;
   }
 
   int size_;

@@ -38,7 +38,7 @@ class short_path {
   /// Returns whether the call is done. If not, it must go to the engine next.
   bool attempt(const call& said) {
     using enum operation;
-    if (said.plan || !said.on_host) return false;
+    if (said.plan) return false;
     switch (said.kind) {
       case allreduce: return run<allreduce>(said);
       case reduce: return run<reduce>(said);
@@ -56,6 +56,14 @@ class short_path {
   }
 
  private:
+  /// The count and the bytes are of the data or of one part.
+  struct load {
+    const std::byte* input;
+    index count;
+    index bytes;
+    lanes places;
+  };
+
   static bool is_plain(const layout& data) { return data.dense && data.size > 0 && data.data; }
 
   /// Whether the reduction neither throws nor needs a tile.
@@ -91,7 +99,6 @@ class short_path {
   template <operation Kind>
   [[gnu::flatten]] bool run(const call& said) {
     constexpr operation_traits traits = traits_of(Kind);
-    constexpr bool has_lanes = traits.input == holds::all_parts;
     if (said.root < 0 || said.root >= size_ || (traits.reduces && !is_plain_reduction(said)))
       return false;
     const bool reads = has_input(Kind, rank_, said.root);
@@ -99,47 +106,63 @@ class short_path {
     const index count = count_of<Kind>(said, reads, writes || said.first_value);
     const index bytes = count * said.type.size;
     if (count <= 0 || bytes > most_bytes_[static_cast<std::size_t>(Kind)]) return false;
-    const std::byte* input =
-        said.in_place ? said.output.data + (has_lanes ? 0 : rank_ * bytes) : said.input.data;
-    porter& carrier = node_->carrier();
-    const bool may_stream = carrier.may_stream(Kind, bytes);
-    if (node_->buffers().find(input, has_lanes ? bytes * size_ : bytes) ||
-        (may_stream && carrier.is_gauge_due()))
+
+    constexpr bool has_lanes = traits.input == holds::all_parts;
+    const index own_part = has_lanes ? 0 : rank_ * bytes;
+    const load data{said.in_place ? said.output.data + own_part : said.input.data, count, bytes,
+                    lanes{has_lanes ? size_ - 1 : 1, bytes}};
+    const bool may_stream = node_->carrier().may_stream(Kind, bytes);
+    if (node_->buffers().find(data.input, has_lanes ? bytes * size_ : bytes) ||
+        (may_stream && node_->carrier().is_gauge_due()))
       return false;
 
-    const int lane_count = has_lanes ? size_ - 1 : 1;
-    const lanes places{lane_count, bytes};
     const bool posts = reads && (traits.root != at_root::output || !writes);
-    for (int lane = 0; posts && lane < lane_count; ++lane) {
+    if (posts) post(data, has_lanes, may_stream && node_->carrier().streams_posts());
+    if (!meet_for<Kind>(said, count)) return false;
+    if (writes) take<Kind>(said, data);
+    if (!writes && said.first_value)
+      repeat_bytes(said.output.data, bytes, said.first_value, said.type.size);
+    if (posts && !may_stream) data.places.claim(board_->draft());
+    return true;
+  }
+
+  void post(const load& data, bool has_lanes, bool past_cache) {
+    for (int lane = 0; lane < data.places.count(); ++lane) {
       const index part = has_lanes ? lanes::reader_of(lane, rank_, size_) : 0;
-      carrier.copy(places.in(board_->draft(), lane), input + part * bytes, bytes,
-                   may_stream && carrier.streams_posts());
+      node_->carrier().copy(data.places.in(board_->draft(), lane), data.input + part * data.bytes,
+                            data.bytes, past_cache);
     }
-    carrier.settle();
+    node_->carrier().settle();
+  }
 
+  template <operation Kind>
+  void take(const call& said, const load& data) {
+    constexpr operation_traits traits = traits_of(Kind);
+    constexpr bool has_lanes = traits.input == holds::all_parts;
     const auto source = [&](int peer) -> const std::byte* {
-      if (peer == rank_) return has_lanes ? input + rank_ * bytes : input;
-      return places.in(board_->of(peer), has_lanes ? lanes::between(peer, rank_, size_) : 0);
+      if (peer == rank_) return data.input + (has_lanes ? rank_ * data.bytes : 0);
+      return data.places.in(board_->of(peer), has_lanes ? lanes::between(peer, rank_, size_) : 0);
     };
-    const bool counts_all = Kind == operation::alltoall || Kind == operation::reduce_scatter;
-    const bool agreed = traits.input == holds::data
-                            ? meet(said, said.input.rows(), said.input.row_shape())
-                            : meet(said, counts_all ? count * size_ : count, {});
-    if (!agreed) return false;
-
     std::byte* const output = said.output.data;
-    if (!writes) {
-      if (said.first_value) repeat_bytes(output, bytes, said.first_value, said.type.size);
-    } else if constexpr (traits.reduces) {
-      reduce(said.kernels, output, source, count, contributors(Kind, rank_, size_));
+    if constexpr (traits.reduces) {
+      reduce(said.kernels, output, source, data.count, contributors(Kind, rank_, size_));
     } else if constexpr (traits.root == at_root::input) {
-      copy_bytes(output, source(said.root), bytes);
+      copy_bytes(output, source(said.root), data.bytes);
     } else {
       for (int peer = 0; peer < size_; ++peer)
-        copy_bytes(output + peer * bytes, source(peer), bytes);
+        copy_bytes(output + peer * data.bytes, source(peer), data.bytes);
     }
-    if (posts && !may_stream) places.claim(board_->draft());
-    return true;
+  }
+
+  /// With the shape that the `preparer` would agree on.
+  template <operation Kind>
+  bool meet_for(const call& said, index count) {
+    if constexpr (traits_of(Kind).input == holds::data) {
+      return meet(said, said.input.rows(), said.input.row_shape());
+    } else {
+      const bool counts_all = Kind == operation::alltoall || Kind == operation::reduce_scatter;
+      return meet(said, counts_all ? count * size_ : count, {});
+    }
   }
 
   /// Publishes the draft. Returns whether all came soon, to the same call.

@@ -152,11 +152,15 @@ class tuning_reader {
         reject(text("the sizes for ", name, " must rise"));
     }
     const std::string wanted = remainder();
-    std::string known;
+    if (wanted == automatic::name) {
+      return table_.rules.push_back(
+          {traits->even, placement::network, bytes, any_ranks, {path::schedule}});
+    }
+    std::string known{automatic::name};
     for (rule each : catalogue(traits->even, table_.nodes)) {
       each.bytes = bytes;
       if (each.chosen.name() == wanted) return table_.rules.push_back(each);
-      known += text(known.empty() ? "" : "; ", each.chosen.name());
+      known += text("; ", each.chosen.name());
     }
     reject(text(name, " on ", table_.nodes == 1 ? "one node" : "several nodes", " cannot take ",
                 in_quotes(wanted), ", but only: ", known));

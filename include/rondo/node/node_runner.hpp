@@ -293,7 +293,9 @@ class node_runner {
     if (own.count == 0) return;
     const place posted = own_lane(size_ - 1, output);
     place result = posted;  // Kernels make ordinary stores.
-    if (streams_posts()) result.dense = unposted_.reserve(lane_length_ * posted.element_size);
+    // The gauge may change its mind in any repeat of a call, which must not allocate.
+    if (may_stream_) unposted_.reserve(lane_length_ * posted.element_size);
+    if (streams_posts()) result.dense = unposted_.data();
     reduce(result, own.count, size_);
     if (result.dense != posted.dense) copy(posted, result, own.count, true);
     if (wants_output()) deliver(own, result);
