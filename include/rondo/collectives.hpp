@@ -3,6 +3,10 @@
 // Views, reductions, algorithms and collectives, for code that is handed a communicator of any
 // kind. It has no engine, and so compiles quickly.
 
+#if __cplusplus < 202002L
+#error "rondo needs C++20: compile with -std=c++20 or later"
+#endif
+
 #include "rondo/algorithm/bruck.hpp"
 #include "rondo/algorithm/double_binary_tree.hpp"
 #include "rondo/algorithm/halving_doubling.hpp"
@@ -30,3 +34,4 @@
 #include "rondo/collective/scatter.hpp"
 #include "rondo/collective/shared_buffer.hpp"
 #include "rondo/collective/wait.hpp"
+#include "rondo/version.hpp"

@@ -49,15 +49,46 @@ class communicator_base {
   std::shared_ptr<driver> engine_;
 };
 
+template <class Comm>
+concept has_engine = memory_space<typename Comm::space_type> && requires(const Comm& comm) {
+  { engine_of(comm) } -> std::convertible_to<driver&>;
+};
+
+/// Specialized for another library's communicator, with a static `own` that finds rondo's for it.
+template <class Comm>
+struct foreign {};
+
+template <class Comm>
+concept is_foreign = requires(const Comm& comm) { foreign<Comm>::own(comm, label{}); };
+
+/// rondo's own communicator for whatever a user has passed as one.
+template <class Comm>
+  requires has_engine<Comm> || is_foreign<Comm>
+const auto& own_communicator(const Comm& comm, const label& where = {}) {
+  if constexpr (is_foreign<Comm>) {
+    return foreign<Comm>::own(comm, where);
+  } else {
+    return comm;
+  }
+}
+
+template <class Comm>
+using own_communicator_t =
+    std::remove_cvref_t<decltype(detail::own_communicator(std::declval<const Comm&>()))>;
+
 }  // namespace detail
 
 /// A group of ranks that rondo's calls work on. Its type picks the transport and the memory space.
 template <class Comm>
-concept communicator = memory_space<typename std::remove_cvref_t<Comm>::space_type> &&
+concept communicator = (detail::has_engine<std::remove_cvref_t<Comm>> ||
+                        detail::is_foreign<std::remove_cvref_t<Comm>>) &&
                        requires(const std::remove_cvref_t<Comm>& comm) {
                          { comm.rank() } -> std::same_as<int>;
                          { comm.size() } -> std::same_as<int>;
-                         { engine_of(comm) } -> std::convertible_to<detail::driver&>;
                        };
+
+/// Where the data of a communicator's calls must be: `host_space` or `device_space`.
+template <communicator Comm>
+using space_of = typename detail::own_communicator_t<Comm>::space_type;
 
 }  // namespace rondo

@@ -14,8 +14,8 @@ namespace rondo {
 template <communicator Comm>
 void agree(const Comm& comm, std::string_view description, std::string complaint = {},
            const label& where = {}) {
-  detail::convene(engine_of(comm), description.empty() ? "agree" : description, where,
-                  {std::move(complaint)});
+  detail::convene(detail::engine_for<space_of<Comm>>(comm, where),
+                  description.empty() ? "agree" : description, where, {std::move(complaint)});
 }
 
 }  // namespace rondo

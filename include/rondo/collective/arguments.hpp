@@ -147,6 +147,10 @@ template <operation Kind, meant_as_data Data, meant_as_value Op>
 using reducing_choice =
     choice<Kind, must_keep_order<Data, Op>(), typename summand<Kind, Data, Op>::type>;
 
+template <class T>
+concept range_of_bits = std::ranges::random_access_range<T&> &&
+                        !std::ranges::contiguous_range<T&> && requires(T& bits) { bits.flip(); };
+
 template <meant_as_data Data>
 consteval bool check_is_data() {
   using bare = std::remove_cvref_t<Data>;
@@ -157,11 +161,20 @@ consteval bool check_is_data() {
     static_assert(tensor_like<Data>,
                   "rondo: in_place is only for the input of the gathers and of the even alltoall: "
                   "for a reduction in place, pass the data once");
+  } else if constexpr (needs_adapter<bare>) {
+    static_assert(
+        tensor_like<Data>,
+        "rondo: this array of another library needs its header from rondo/adapters/; an "
+        "expression must be evaluated first, and a DLPack tensor viewed with dlpack::view");
+  } else if constexpr (range_of_bits<bare>) {
+    static_assert(tensor_like<Data>,
+                  "rondo: std::vector<bool> packs its elements into bits, which have no addresses: "
+                  "use std::valarray<bool>, rondo::tensor<bool, 1> or std::vector<std::uint8_t>");
   } else if constexpr (std::ranges::range<bare&>) {
     static_assert(tensor_like<Data>,
-                  "rondo: a range must be contiguous (unlike std::vector<bool>), with elements "
-                  "that are trivially copyable and not pointers or views: copy it into one that "
-                  "is, or specialize rondo::adapter");
+                  "rondo: a range must be contiguous, with elements that are trivially copyable "
+                  "and not pointers or views: copy it into one that is, give it a rondo::adapter, "
+                  "or serialize it with rondo/boost_mpi.hpp");
   } else {
     static_assert(tensor_like<Data>,
                   "rondo: this argument is not data: pass a rondo::view, a contiguous range or a "
@@ -175,11 +188,9 @@ template <memory_space Space, mode Mode, bool Written, meant_as_data Data>
 consteval bool check_data() {
   if constexpr (check_is_data<Data>()) {
     using data_view = view_of<Data>;
-    constexpr bool same_space = std::same_as<typename data_view::space_type, Space>;
+    constexpr bool same_space =
+        check_fits_space<std::same_as<typename data_view::space_type, Space>>();
     constexpr bool writable = !Written || !std::is_const_v<typename data_view::element_type>;
-    static_assert(same_space,
-                  "rondo: the data is not in the communicator's memory space: MPI and threads take "
-                  "host data, NCCL takes rondo::device_view, and rondo::hybrid takes both");
     static_assert(writable,
                   "rondo: the call writes to this data: pass something that is not const");
     static_assert(!Written || lasting<Data>,

@@ -122,7 +122,7 @@ result_of<Mode> dispatch(const Comm& comm, const details& rest, std::remove_refe
   using space = space_for<Comm, Out>;
   if constexpr (check_input_and_output<space, Mode, In, Out>()) {
     if constexpr (check_optional_reduction<Op, Out>()) {
-      return launch_views<Mode>(engine_for<space>(comm), rest, detail::to_view(in),
+      return launch_views<Mode>(engine_for<space>(comm, *rest.where), rest, detail::to_view(in),
                                 detail::to_view(out), op, first);
     }
   }

@@ -67,7 +67,7 @@ template <communicator Comm, detail::meant_as_data Data>
                                                                   const label& where = {}) {
   using T = typename detail::exact_result<Data>::type;
   using space = detail::space_for<Comm, const Data>;
-  detail::driver& engine = detail::engine_for<space>(comm);
+  detail::driver& engine = detail::engine_for<space>(comm, where);
   return detail::sum_over_ranks<T>(engine, detail::fold::exact_sum, where,
                                    [&](exact_accumulator<T>& total) {
                                      if constexpr (detail::check_exact_data<space, Data>())
@@ -83,7 +83,7 @@ template <communicator Comm, detail::meant_as_data X, detail::meant_as_data Y>
                                                                const label& where = {}) {
   using T = typename detail::exact_result<X>::type;
   using space = detail::space_for<Comm, const X>;
-  detail::driver& engine = detail::engine_for<space>(comm);
+  detail::driver& engine = detail::engine_for<space>(comm, where);
   return detail::sum_over_ranks<T>(
       engine, detail::fold::exact_dot, where, [&](exact_accumulator<T>& total) {
         if constexpr (detail::check_exact_data<space, X>() &&

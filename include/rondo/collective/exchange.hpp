@@ -70,9 +70,10 @@ auto recv_from(int peer, Data&& data) {
 class [[nodiscard]] exchange : public persistent {
  public:
   template <communicator Comm>
-  exchange(const Comm& comm, const std::vector<transfer<typename Comm::space_type>>& transfers,
+  exchange(const Comm& comm, const std::vector<transfer<space_of<Comm>>>& transfers,
            const label& where = {})
-      : persistent{detail::make_exchange(engine_of(comm), transfers, where)} {}
+      : persistent{detail::make_exchange(detail::engine_for<space_of<Comm>>(comm, where), transfers,
+                                         where)} {}
 
   /// For device data on a `hybrid`.
   template <communicator Comm>

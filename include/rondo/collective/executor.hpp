@@ -97,6 +97,6 @@ class executor {
 };
 
 template <communicator Comm>
-executor(const Comm&) -> executor<typename Comm::space_type>;
+executor(const Comm&) -> executor<space_of<Comm>>;
 
 }  // namespace rondo

@@ -97,7 +97,7 @@ template <mode Mode, meant_as_data In, communicator Comm>
 auto find_counts(const Comm& comm, const details& rest, std::remove_reference_t<In>& in) {
   using space = space_for<Comm, In>;
   if constexpr (check_data<space, Mode, false, In>()) {
-    driver& engine = engine_for<space>(comm);
+    driver& engine = engine_for<space>(comm, *rest.where);
     const auto finder = std::make_shared<count_finder<In>>(engine, rest, detail::to_view(in));
     launcher<Mode> launch{engine, *rest.where, space::host_accessible};
     finder->lead(launch.get().subject);

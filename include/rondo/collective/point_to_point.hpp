@@ -58,7 +58,7 @@ auto one_way(const Comm& comm, std::remove_reference_t<Data>& data, int peer, co
   using space = space_for<Comm, Data>;
   if constexpr (check_data<space, Mode, !Sending, Data>()) {
     return launch_messages<Mode>(
-        engine_for<space>(comm),
+        engine_for<space>(comm, where),
         {detail::make_message(detail::to_view(data), peer, how.value, Sending)},
         how.label_or(where));
   }
@@ -71,7 +71,7 @@ auto both_ways(const Comm& comm, std::remove_reference_t<In>& in, int to,
   using space = space_for<Comm, Out>;
   if constexpr (check_data<space, Mode, false, In>() && check_data<space, Mode, true, Out>()) {
     return launch_messages<Mode>(
-        engine_for<space>(comm),
+        engine_for<space>(comm, where),
         {detail::make_message(detail::to_view(in), to, how.value, true),
          detail::make_message(detail::to_view(out), from, how.value, false)},
         how.label_or(where));

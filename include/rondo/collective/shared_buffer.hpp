@@ -24,10 +24,11 @@ class shared_buffer {
   /// Destroying the buffer is not collective.
   template <communicator Comm>
   shared_buffer(const Comm& comm, std::integral auto count, const label& where = {})
-      : memory_{engine_of(comm).allocate_shared(detail::type_of<T>(),
-                                                static_cast<detail::index>(count), where)},
+      : memory_{detail::engine_for<host_space>(comm, where)
+                    .allocate_shared(detail::type_of<T>(), static_cast<detail::index>(count),
+                                     where)},
         size_{static_cast<std::size_t>(count)} {
-    static_assert(Comm::space_type::host_accessible,
+    static_assert(space_of<Comm>::host_accessible,
                   "rondo: a shared_buffer is host memory: make it on a host communicator");
   }
 

@@ -19,7 +19,7 @@ concept has_side = requires(const Comm& comm) {
 
 template <communicator Comm, class Data>
 struct space_picker {
-  using type = typename Comm::space_type;
+  using type = space_of<Comm>;
 };
 template <communicator Comm, tensor_like Data>
   requires has_side<Comm, typename view_of<Data>::space_type>
@@ -31,21 +31,26 @@ struct space_picker<Comm, Data> {
 template <communicator Comm, class Data>
 using space_for = typename space_picker<Comm, Data>::type;
 
-template <memory_space Space, communicator Comm>
-consteval bool check_space() {
-  constexpr bool fits = std::same_as<Space, typename Comm::space_type> || has_side<Comm, Space>;
-  static_assert(fits,
+template <bool Fits>
+consteval bool check_fits_space() {
+  static_assert(Fits,
                 "rondo: the data is not in the communicator's memory space: MPI and threads take "
                 "host data, NCCL takes rondo::device_view, and rondo::hybrid takes both");
-  return fits;
+  return Fits;
 }
 
 template <memory_space Space, communicator Comm>
-driver& engine_for(const Comm& comm) {
+consteval bool check_space() {
+  constexpr bool fits = std::same_as<Space, space_of<Comm>> || has_side<Comm, Space>;
+  return check_fits_space<fits>();
+}
+
+template <memory_space Space, communicator Comm>
+driver& engine_for(const Comm& comm, const label& where = {}) {
   if constexpr (has_side<Comm, Space>) {
     return engine_of(comm.side(Space{}));
   } else {
-    return engine_of(comm);
+    return engine_of(detail::own_communicator(comm, where));
   }
 }
 
@@ -58,7 +63,8 @@ class host_side {
   using space_type = host_space;
 
   template <communicator Comm>
-  explicit host_side(const Comm& comm) : engine_{&detail::engine_for<host_space>(comm)} {}
+  explicit host_side(const Comm& comm, const label& where = {})
+      : engine_{&detail::engine_for<host_space>(comm, where)} {}
 
   int rank() const { return engine_->rank(); }
   int size() const { return engine_->size(); }

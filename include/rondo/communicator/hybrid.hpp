@@ -15,8 +15,7 @@ class hybrid {
  public:
   using space_type = host_space;
 
-  static_assert(std::remove_cvref_t<Host>::space_type::host_accessible &&
-                    !std::remove_cvref_t<Device>::space_type::host_accessible,
+  static_assert(space_of<Host>::host_accessible && !space_of<Device>::host_accessible,
                 "rondo: write rondo::hybrid{host, gpu}, with the host's communicator first");
 
   /// Throws `argument_error`, on this rank alone, if it has another place in each.
@@ -28,7 +27,7 @@ class hybrid {
                    " on the GPUs");
   }
 
-  const std::remove_cvref_t<Host>& side(host_space /*space*/) const noexcept { return host_; }
+  const auto& side(host_space /*space*/) const { return detail::own_communicator(host_); }
   const std::remove_cvref_t<Device>& side(device_space /*space*/) const noexcept { return device_; }
 
   /// False for one that left this rank out.
@@ -36,16 +35,18 @@ class hybrid {
 
   int rank() const { return host_.rank(); }
   int size() const { return host_.size(); }
-  int local_rank() const { return host_.local_rank(); }
-  int local_size() const { return host_.local_size(); }
+  int local_rank() const { return side(host_space{}).local_rank(); }
+  int local_size() const { return side(host_space{}).local_size(); }
 
   /// Collective: splits both.
   [[nodiscard]] auto split(int color, int key = 0, const label& where = {}) const {
-    return hybrid<std::remove_cvref_t<Host>, std::remove_cvref_t<Device>>{
-        host_.split(color, key, where), device_.split(color, key, where)};
+    return hybrid<detail::own_communicator_t<Host>, std::remove_cvref_t<Device>>{
+        side(host_space{}).split(color, key, where), device_.split(color, key, where)};
   }
 
-  friend detail::driver& engine_of(const hybrid& comm) { return engine_of(comm.host_); }
+  friend detail::driver& engine_of(const hybrid& comm) {
+    return engine_of(comm.side(host_space{}));
+  }
 
  private:
   Host host_;

@@ -24,10 +24,10 @@ namespace detail {
 
 template <class Comm>
 concept host_communicator =
-    communicator<Comm> && Comm::space_type::host_accessible &&
-    requires(const Comm& comm, const options& settings, const label& where) {
-      { comm.duplicate(settings, where) } -> std::same_as<Comm>;
-      { comm.split(0, 0, where) } -> std::same_as<Comm>;
+    communicator<Comm> && space_of<Comm>::host_accessible &&
+    requires(const own_communicator_t<Comm>& comm, const options& settings, const label& where) {
+      { comm.duplicate(settings, where) } -> std::same_as<own_communicator_t<Comm>>;
+      { comm.split(0, 0, where) } -> std::same_as<own_communicator_t<Comm>>;
     };
 
 /// A host communicator of any type, which does a GPU communicator's talking.
@@ -208,7 +208,7 @@ class communicator {
 
   template <detail::host_communicator Host>
   static options inherited(const Host& host) {
-    options settings = engine_of(host).settings();
+    options settings = detail::engine_for<host_space>(host).settings();
     settings.name.clear();
     return settings;
   }
@@ -216,8 +216,10 @@ class communicator {
   template <detail::host_communicator Host>
   static std::unique_ptr<detail::any_host> duplicate(const Host& host, options settings,
                                                      const label& where) {
-    if (settings.name.empty()) settings.name = engine_of(host).settings().name + ".gpu";
-    return std::make_unique<detail::own_host<Host>>(host.duplicate(std::move(settings), where));
+    const auto& own = detail::own_communicator(host, where);
+    if (settings.name.empty()) settings.name = engine_of(own).settings().name + ".gpu";
+    return std::make_unique<detail::own_host<detail::own_communicator_t<Host>>>(
+        own.duplicate(std::move(settings), where));
   }
 
   void attach(detail::nccl_handle comm, cudaStream_t stream, const label& where) {

@@ -39,10 +39,7 @@ struct processor<device_space> {
 
   static void wait(driver& engine, const label& where) {
     const gpu_scope inside{engine.device().gpu()};
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check_cuda(cudaStreamIsCapturing(static_cast<cudaStream_t>(engine.device().stream()), &status),
-               "cudaStreamIsCapturing");
-    if (status != cudaStreamCaptureStatusNone) {
+    if (is_being_captured(engine.device().stream())) {
       refuse("the host cannot wait for a stream while a graph is being captured",
              label_text(where));
     }

@@ -2,6 +2,7 @@
 
 // Decides what counts as data, and turns it into a view.
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <iterator>
@@ -42,9 +43,19 @@ concept adapted = requires(T& data) {
   { adapter<std::remove_cv_t<T>>::view(data) } -> any_view;
 };
 
-/// An accessor that computes its elements, rather than pointing at them, does not count.
+/// An array of Eigen, Kokkos or DLPack, known by its members. Without an adapter, it could pass for
+/// a scalar, or its device memory for the host's.
 template <class T>
-concept mdspan_like = requires(T& data) {
+concept needs_adapter =
+    requires(T& data) { data.derived().rows(); } ||
+    requires(T& data) { data.derived().dimensions(); } || requires { typename T::memory_space; } ||
+    requires(T& data) { data.dtype.lanes; } || requires(T& data) { data.dl_tensor; };
+
+/// An accessor that computes its elements, rather than pointing at them, does not count. Nor does a
+/// layout without strides.
+template <class T>
+concept mdspan_like = !needs_adapter<T> && requires(T& data) {
+  requires !requires { T::is_always_strided(); } || T::is_always_strided();
   requires element<typename T::element_type>;
   requires std::same_as<typename T::reference, typename T::element_type&>;
   { data.data_handle() } -> std::convertible_to<typename T::element_type*>;
@@ -58,10 +69,10 @@ concept nested_array = std::rank_v<T> > 1 && element<std::remove_all_extents_t<T
 
 /// Something that describes memory elsewhere. Sending its own bytes would be a silent mistake.
 template <class T>
-concept handle =
-    std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::is_null_pointer_v<T> ||
-    any_view<T> || std::ranges::borrowed_range<T> || requires(T& data) { data.data_handle(); } ||
-    requires { typename std::iterator_traits<T>::iterator_category; };
+concept handle = std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::is_null_pointer_v<T> ||
+                 any_view<T> || needs_adapter<T> || std::ranges::borrowed_range<T> ||
+                 requires(T& data) { data.data_handle(); } ||
+                 requires { typename std::iterator_traits<T>::iterator_category; };
 
 template <class T>
 concept element_range = std::ranges::contiguous_range<T&> && std::ranges::sized_range<T&> &&
@@ -99,22 +110,30 @@ concept tensor_like = detail::array_like<std::remove_reference_t<T>> || detail::
 
 namespace detail {
 
+/// Views the elements at `first`, with the extents and the strides of `shaped`.
+template <std::size_t Rank, memory_space Space, element T, class Shaped>
+  requires(Rank == 0) || requires(const Shaped& shaped) { shaped.extent(0) + shaped.stride(0); }
+constexpr tensor_view<T, Rank, Space> view_with_strides(T* first,
+                                                        [[maybe_unused]] const Shaped& shaped) {
+  std::array<index, Rank> extents{};
+  std::array<index, Rank> strides{};
+  if constexpr (Rank > 0) {
+    for (std::size_t axis = 0; axis < Rank; ++axis) {
+      extents[axis] = static_cast<index>(shaped.extent(axis));
+      strides[axis] = static_cast<index>(shaped.stride(axis));
+    }
+  }
+  return {first, extents, strides};
+}
+
 template <class T>
   requires tensor_like<T> || element<T>
 constexpr auto to_view(T& data) {
   if constexpr (adapted<T>) {
     return adapter<std::remove_cv_t<T>>::view(data);
   } else if constexpr (mdspan_like<T>) {
-    using result = tensor_view<typename T::element_type, T::rank()>;
-    typename result::shape_type extents{};
-    typename result::shape_type strides{};
-    if constexpr (T::rank() > 0) {
-      for (std::size_t axis = 0; axis < T::rank(); ++axis) {
-        extents[axis] = static_cast<index>(data.extent(axis));
-        strides[axis] = static_cast<index>(data.stride(axis));
-      }
-    }
-    return result{data.data_handle(), extents, strides};
+    return detail::view_with_strides<T::rank(), host_space, typename T::element_type>(
+        data.data_handle(), data);
   } else if constexpr (nested_array<T>) {
     return [&]<std::size_t... Axis>(std::index_sequence<Axis...> /*axes*/) {
       return rondo::view(reinterpret_cast<std::remove_all_extents_t<T>*>(&data),
@@ -149,9 +168,22 @@ template <class T>
 constexpr auto view(T&& data) {
   static_assert(!std::is_pointer_v<std::remove_cvref_t<T>>,
                 "rondo: a pointer has no length: write rondo::view(pointer, {count})");
+  static_assert(tensor_like<T> || !detail::needs_adapter<std::remove_cvref_t<T>>,
+                "rondo: this array of another library needs its header from rondo/adapters/");
   static_assert(detail::lasting<T>,
                 "rondo: a view of a temporary would dangle: give the data a name first");
   return detail::to_view(data);
+}
+
+/// Views data whose type does not say that its elements are on a GPU, such as a span or an mdspan
+/// over device memory.
+template <class T>
+  requires detail::array_like<std::remove_reference_t<T>>
+constexpr auto device_view(T&& data) {
+  const auto seen = rondo::view(std::forward<T>(data));
+  using seen_type = decltype(seen);
+  return tensor_view<typename seen_type::element_type, seen_type::rank(), device_space>{
+      seen.data(), seen.extents(), seen.strides()};
 }
 
 /// As the input of a gather-like call: this rank's part is already in its place in the output.

@@ -127,12 +127,17 @@ consteval bool reduces() {
 template <class T>
 inline constexpr bool sums_exactly = false;
 
+/// Marks what another library has been told commutes.
+template <class Op, class T>
+inline constexpr bool said_to_commute = false;
+
 /// An operator of the user's own type may not commute, whatever its name.
 template <reduction_like Op, element T>
 consteval bool commutes() {
   constexpr fold kind = reduction_traits<Op>::kind;
-  return reduction_traits<Op>::declared_commutative || kind == fold::min_loc ||
-         kind == fold::max_loc || (kind != fold::user && (number<T> || sums_exactly<T>));
+  return reduction_traits<Op>::declared_commutative || said_to_commute<Op, T> ||
+         kind == fold::min_loc || kind == fold::max_loc ||
+         (kind != fold::user && (number<T> || sums_exactly<T>));
 }
 
 }  // namespace detail

@@ -102,7 +102,7 @@ class ballot_box {
     find_partners();
     if (partners_ == 0) return land();
 
-    papers_.reserve(2 * most_partners * paper_bytes);
+    papers_.reserve(paper_bytes * 2 * most_partners);
     std::array<transfer, 2 * most_partners> ballots{};
     std::size_t count = 0;
     for (int i = 0; i < partners_ && hears(); ++i) {

@@ -135,6 +135,6 @@ class checkpoint {
 };
 
 template <communicator Comm>
-checkpoint(const Comm&, const checkpoint_options& = {}) -> checkpoint<typename Comm::space_type>;
+checkpoint(const Comm&, const checkpoint_options& = {}) -> checkpoint<space_of<Comm>>;
 
 }  // namespace rondo::train

@@ -15,13 +15,15 @@ namespace rondo::train {
 template <communicator Comm>
 class pipeline_grid {
  public:
-  using communicator_type = decltype(std::declval<const Comm&>().split(0));
+  using communicator_type =
+      decltype(std::declval<const detail::own_communicator_t<Comm>&>().split(0));
 
   /// Collective. Ranks agree on the stages, or all throw `mismatch_error`. A number that does not
   /// divide the ranks throws `argument_error` on all.
   pipeline_grid(const Comm& comm, int stages, const label& where = {})
-      : pipeline_{comm.split(comm.rank() % agreed_replicas(comm, stages, where), 0, where)},
-        copies_{comm.split(pipeline_.rank(), 0, where)} {}
+      : pipeline_{detail::own_communicator(comm, where)
+                      .split(comm.rank() % agreed_replicas(comm, stages, where), 0, where)},
+        copies_{detail::own_communicator(comm, where).split(pipeline_.rank(), 0, where)} {}
 
   int stage() const { return pipeline_.rank(); }
   int stages() const { return pipeline_.size(); }

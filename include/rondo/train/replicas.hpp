@@ -112,7 +112,7 @@ class replicas {
 };
 
 template <communicator Comm>
-replicas(const Comm&) -> replicas<typename Comm::space_type>;
+replicas(const Comm&) -> replicas<space_of<Comm>>;
 
 /// The same check, of one tensor.
 template <communicator Comm, tensor_like Data>

@@ -160,6 +160,6 @@ class batch_shuffle {
 };
 
 template <communicator Comm, class... Rest>
-batch_shuffle(const Comm&, const Rest&...) -> batch_shuffle<typename Comm::space_type>;
+batch_shuffle(const Comm&, const Rest&...) -> batch_shuffle<space_of<Comm>>;
 
 }  // namespace rondo::train

@@ -27,6 +27,14 @@ inline void check_cuda(cudaError_t result, std::string_view call) {
   if (result != cudaSuccess) throw transport_error{cuda_complaint(result, call)};
 }
 
+/// Whether work on the stream goes into a graph.
+inline bool is_being_captured(void* stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check_cuda(cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &status),
+             "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 /// Makes a GPU the current one for as long as it lasts. It also lets this thread allocate and test
 /// events while a graph is being captured, since neither touches the graph.
 class gpu_scope {

@@ -44,11 +44,7 @@ class nccl_link {
     check_device_data(data, role, gpu_);
   }
 
-  bool is_capturing() const {
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check_cuda(cudaStreamIsCapturing(stream_, &status), "cudaStreamIsCapturing");
-    return status != cudaStreamCaptureStatusNone;
-  }
+  bool is_capturing() const { return is_being_captured(stream_); }
 
   // Transfers
 
