@@ -1,0 +1,47 @@
+#pragma once
+
+// Eigen's dense matrices and arrays, and whatever points into one: maps, refs, blocks, transposes.
+
+#include <Eigen/Core>
+#include <concepts>
+#include <type_traits>
+#include <utility>
+
+#include "rondo/core/data.hpp"
+
+namespace rondo {
+namespace detail {
+
+template <class T>
+using eigen_derived = std::remove_cvref_t<decltype(std::declval<T&>().derived())>;
+
+/// An expression such as `a + b` has no elements in memory, and so does not count.
+template <class T>
+concept eigen_in_memory = std::derived_from<T, Eigen::DenseBase<eigen_derived<T>>> &&
+                          ((T::Flags & Eigen::DirectAccessBit) != 0);
+
+template <class T>
+inline constexpr bool may_own_elements =
+    std::derived_from<T, Eigen::PlainObjectBase<eigen_derived<T>>>;
+/// A ref to constants keeps a copy of what it cannot point to.
+template <class Plain, int Options, class Stride>
+inline constexpr bool may_own_elements<Eigen::Ref<const Plain, Options, Stride>> = true;
+
+}  // namespace detail
+
+/// A type that is always a vector has one axis. Any other has two: rows, then columns.
+template <detail::eigen_in_memory Dense>
+struct adapter<Dense> {
+  static constexpr bool borrowed = !detail::may_own_elements<Dense>;
+
+  static auto view(auto& dense) {
+    if constexpr (Dense::IsVectorAtCompileTime != 0) {
+      return rondo::view(dense.data(), {dense.size()}, {dense.innerStride()});
+    } else {
+      return rondo::view(dense.data(), {dense.rows(), dense.cols()},
+                         {dense.rowStride(), dense.colStride()});
+    }
+  }
+};
+
+}  // namespace rondo

@@ -1,0 +1,28 @@
+#pragma once
+
+// Kokkos views and subviews, in the left, right and stride layouts.
+
+#include <Kokkos_Core.hpp>
+#include <cstddef>
+#include <type_traits>
+
+#include "rondo/core/data.hpp"
+
+namespace rondo {
+
+/// A view is host data if the host can reach its memory, and otherwise device data. rondo does not
+/// fence: the kernels that write the view must have finished, or be on the communicator's stream.
+template <class View>
+  requires(Kokkos::is_view<View>::value && element<typename View::value_type>)
+struct adapter<View> {
+  static constexpr bool borrowed = true;
+
+  static auto view(const View& data) {
+    using reach = Kokkos::SpaceAccessibility<Kokkos::HostSpace, typename View::memory_space>;
+    using space = std::conditional_t<reach::accessible != 0, host_space, device_space>;
+    return detail::view_with_strides<static_cast<std::size_t>(View::traits::rank), space>(
+        data.data(), data);
+  }
+};
+
+}  // namespace rondo
