@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -16,9 +15,8 @@
 #include <rondo/mpi.hpp>
 
 #include "common/program.hpp"
-#include "starting_gate.hpp"
+#include "duel.hpp"
 #include "system.hpp"
-#include "tally.hpp"
 
 namespace {
 
@@ -76,55 +74,23 @@ struct terms {
   return total;
 }
 
-/// Each call's time is that of the slowest rank.
-class stopwatch {
- public:
-  double time(bench::starting_gate& gate, const std::invocable auto& call) {
-    const std::int64_t start = gate.line_up();
-    const double result = call();
-    times_.push_back(bench::now() - start);
-    return result;
-  }
-
-  /// Collective.
-  double median_microseconds() {
-    bench::tally(times_, MPI_MAX);
-    std::ranges::sort(times_);
-    return static_cast<double>(times_[times_.size() / 2]) / 1e3;
-  }
-
- private:
-  std::vector<std::int64_t> times_;
-};
-
 void measure(const rondo::mpi::communicator& comm, bench::starting_gate& gate, const workload& work,
              std::size_t count, int repeats) {
   const terms data{work, count, comm.rank()};
+  double result = 0;
   const auto exact = [&] {
-    return work.dot ? rondo::exact_dot(comm, data.x, data.y) : rondo::exact_sum(comm, data.x);
+    result = work.dot ? rondo::exact_dot(comm, data.x, data.y) : rondo::exact_sum(comm, data.x);
   };
   const double answer = comm.size() * (comm.size() + 1) / 2.0;
   const double tolerance = 1e-12 * static_cast<double>(count) * comm.size() *
                            rondo::allreduce(comm, data.magnitude, rondo::max);
-  stopwatch ours;
-  stopwatch theirs;
-  bool right = exact() == answer && std::abs(plain(data) - answer) <= tolerance;
-  // Each side goes first in every other pair of turns.
-  for (int turn = 0; turn < 2 * repeats; ++turn) {
-    if ((turn + turn / 2) % 2 == 0) {
-      right &= ours.time(gate, exact) == answer;
-    } else {
-      right &= std::abs(theirs.time(gate, [&] { return plain(data); }) - answer) <= tolerance;
-    }
-  }
-  if (bench::tally(right ? 0 : 1, MPI_SUM) > 0) {
-    throw examples::shared_error{std::string{"wrong result in: "} + work.name};
-  }
-  const double exact_time = ours.median_microseconds();
-  const double plain_time = theirs.median_microseconds();
+  const auto times = bench::duel(
+      gate, repeats, [&] { result = 0; }, exact, [&] { result = plain(data); },
+      [&](bool is_exact) { return std::abs(result - answer) <= (is_exact ? 0 : tolerance); });
+  if (!times) throw examples::shared_error{std::string{"wrong result in: "} + work.name};
   if (comm.rank() != 0) return;
-  std::printf("%-26s %10.1f %10.1f %14.2f\n", work.name, plain_time, exact_time,
-              exact_time / plain_time);
+  std::printf("%-26s %10.1f %10.1f %14.2f\n", work.name, times->theirs, times->ours,
+              times->ours / times->theirs);
 }
 
 }  // namespace

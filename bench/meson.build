@@ -25,11 +25,14 @@ rondo_bench = executable(
   'rondo_calls.cpp',
   'tune/tune.cpp',
   dependencies: bench_dep,
+  install: true,
 )
 
 rondo_sums = executable('rondo-sums', 'exact_sums.cpp', dependencies: bench_dep)
 
 rondo_fusion = executable('rondo-fusion', 'fusion.cpp', dependencies: bench_dep)
+
+rondo_boost_bench = executable('rondo-boost', 'against_boost.cpp', dependencies: [bench_dep, rondo_boost_mpi_dep])
 
 subdir('gpu')
 subdir('storage')

@@ -8,5 +8,7 @@ if has_nccl
     ),
     dependencies: [bench_dep, rondo_nccl_dep],
     link_language: 'cpp',
+    install: true,
+    install_tag: 'gpu',
   )
 endif
