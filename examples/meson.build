@@ -59,6 +59,8 @@ example_recipes = {
   'train_recommender': [[], [trainers_dep, libcsv]],
   'wave': [same_bits, [libpng]],
 }
+# Names such as `search` do not belong on the path.
+examples_folder = get_option('libexecdir') / 'rondo'
 examples = {}
 foreach name, recipe : example_recipes
   can_build = true
@@ -72,9 +74,17 @@ foreach name, recipe : example_recipes
         name + '.cpp',
         cpp_args: examples_arguments + recipe[0],
         dependencies: [examples_dep, rondo_mpi_dep, recipe[1]],
+        install: true,
+        install_dir: examples_folder,
+        install_tag: 'runtime',
       ),
     }
   endif
+endforeach
+
+# One plain MPI program before and after its port, each built as a user would.
+foreach name, needs : {'before': rondo_mpi_headers_dep, 'after': rondo_mpi_dep}
+  examples += {'port_' + name: executable('port_' + name, 'port' / name + '.cpp', dependencies: needs)}
 endforeach
 
 # Those that have --device are built again by nvcc. See common/device.hpp.
@@ -92,6 +102,9 @@ if has_nccl
           use_nvcc.process(name + '.cpp', extra_args: ['-DEXAMPLES_GPU', nvcc_optimization, recipe[0]]),
           dependencies: [examples_dep, rondo_mpi_dep, rondo_nccl_dep, recipe[1]],
           link_language: 'cpp',
+          install: true,
+          install_dir: examples_folder,
+          install_tag: 'gpu',
         ),
       }
     endif

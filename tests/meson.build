@@ -91,24 +91,28 @@ train_tests = static_library(
   override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
 )
 
-eigen = dependency('eigen3', required: get_option('tests'), include_type: 'system')
 threads_tests = executable(
   'threads_tests',
   files('communicator/threads.cpp', 'engine/tuning.cpp', 'node/wide.cpp', 'support/threads_world.cpp'),
   # ThreadSanitizer allows no threads after a fork.
   get_option('b_sanitize') == 'thread' ? [] : files('train/checkpoint_kill.cpp'),
-  eigen.found() ? files('collective/adapter.cpp') : [],
   counts_heap ? files('train/memory.cpp') : [],
   link_whole: [collective_tests, halo_tests, train_tests],
-  dependencies: [catch_main_dep, rondo_dep, eigen],
+  dependencies: [catch_main_dep, rondo_dep],
   override_options: quick,
 )
 test('threads', threads_tests, suite: 'threads', timeout: 900, is_parallel: false)
 
+mpi_world = static_library(
+  'mpi_world',
+  'support/mpi_world.cpp',
+  dependencies: [catch_dep, rondo_mpi_dep],
+  override_options: 'optimization=0',
+)
 mpi_tests = executable(
   'mpi_tests',
-  files('communicator/mpi.cpp', 'support/mpi_world.cpp'),
-  link_with: session,
+  'communicator/mpi.cpp',
+  link_with: [mpi_world, session],
   link_whole: [collective_tests, halo_tests, train_tests],
   dependencies: [catch_dep, rondo_mpi_dep],
   override_options: quick,
@@ -141,28 +145,25 @@ compiler = meson.get_compiler('cpp').cmd_array()
 include = meson.project_source_root() / 'include'
 mpi_flags = '-I' + mpi_dep.get_variable('includedir')
 test('misuse', find_program('compile/misuse'), args: [include, compiler], suite: 'compile', timeout: 600)
-mpicxx = find_program('mpicxx.' + mpi_name, required: false)
-if mpicxx.found()
-  test(
-    'readme',
-    find_program('compile/readme'),
-    args: [meson.project_source_root(), mpicxx.full_path(), launch.full_path()],
-    suite: 'compile',
-    timeout: 300,
-  )
-endif
+test('layers', find_program('compile/layers'), args: [include, mpi_flags, compiler], suite: 'compile')
 test(
   'headers',
   find_program('compile/headers'),
   args: [include, mpi_flags, compiler],
   suite: 'headers',
-  timeout: 600,
+  timeout: 1800,
 )
 # These take some minutes more, so they run only when asked for: tests/run --suite headers.
-add_test_setup('usual', exclude_suites: ['headers', 'nvcc'], is_default: true)
+add_test_setup('usual', exclude_suites: ['headers', 'nvcc', 'packaging'], is_default: true)
 
+python = find_program('python3', '/usr/bin/python3')
+eigen = dependency('eigen3', required: false, include_type: 'system')
 subdir('gpu')
 subdir('examples')
 subdir('bench')
 subdir('jobs')
 subdir('simulated')
+subdir('adapters')
+subdir('docs')
+subdir('boost_mpi')
+subdir('packaging')

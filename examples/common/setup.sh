@@ -11,6 +11,11 @@ example_packages=(libblis-serial-dev libcli11-dev libcsv-dev libeigen3-dev libis
 
 # shellcheck disable=SC2034
 bench_packages=(libcli11-dev libisal-dev nlohmann-json3-dev)
+# shellcheck disable=SC2034
+boost_packages=(libboost-mpi-dev libboost-serialization-dev)
+
+# shellcheck disable=SC2034
+test_packages=("${example_packages[@]}" catch2 libboost-dev libdlpack-dev libthrust-dev libtrilinos-kokkos-dev)
 
 say() { printf 'rondo: %s\n' "$*" >&2; }
 

@@ -36,7 +36,6 @@ foreach part : ['sweep', 'forms', 'report', 'flags', 'checking', 'tune']
   )
 endforeach
 
-python = find_program('python3', '/usr/bin/python3')
 suite_path = {'PYTHONPATH': meson.project_source_root() / 'bench' / 'suite'}
 test('bench_tables', python, args: ['-B', files('tables_test.py')], env: suite_path, suite: 'bench', timeout: 120)
 test(

@@ -92,6 +92,8 @@ test(
   is_parallel: false,
 )
 
+test('port', find_program('port_test.sh'), args: [launch.full_path(), examples['port_before'], examples['port_after']], suite: 'examples', timeout: 120)
+
 if standin_blas_dep.found()
   train_mlp_standin = executable(
     'train_mlp_standin',
