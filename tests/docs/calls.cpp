@@ -1,0 +1,153 @@
+// The docs' samples of calls, each with what it takes for granted and a check of what it does.
+
+#include <Eigen/Core>
+#include <thread>
+
+#include "rondo/adapters/dlpack.hpp"
+#include "rondo/adapters/eigen.hpp"
+#include "rondo/mpi.hpp"
+#include "rondo/rondo.hpp"
+#include "support/catch.hpp"
+
+// sample: extending/an-adapter
+
+namespace {
+
+// sample: extending/a-transport
+
+const rondo::mpi::communicator& both() { return rondo::mpi::attach(MPI_COMM_WORLD); }
+
+}  // namespace
+
+TEST_CASE("the tutorial") {
+  const auto& comm = both();
+  // sample: tutorial/part-of-an-array
+  CHECK(matrix == std::vector<double>{1, 2, 1, 1, 1, 2, 1, 1, 1, 2, 1, 1});
+
+  // sample: tutorial/uneven-parts
+  CHECK((all.size() == 1 && all[0] == 7 && counts == std::vector<std::int64_t>{0, 1}));
+
+  std::vector<double> gradient(5, comm.rank());
+  std::vector<int> layers(3);
+  const auto work_on = [](int& layer) { ++layer; };
+  // sample: tutorial/working-meanwhile
+  CHECK(gradient[4] == 0.5);
+
+  std::string message;
+  // sample: tutorial/when-ranks-disagree
+  CHECK(message.find("rank 1: allreduce(sum) of float32[998] at tutorial.md") != std::string::npos);
+}
+
+TEST_CASE("communicators and data") {
+  int argc = 0;
+  char** argv = nullptr;
+  MPI_Comm raw = MPI_COMM_SELF;
+  {
+    // sample: operations/communicators
+    CHECK((comm.size() == 2 && cached.size() == 1));
+  }
+  const auto& comm = both();
+  std::array<int, 12> memory{0, 1, 2, 3, 4, 5};
+  int* const pointer = memory.data();
+  const int n = 5;
+  // sample: operations/data
+  CHECK((matrix(1, 1) == 5 && column[1] == 5 && owned(2, 3) == 0 && shared.size() == 5));
+
+  // sample: tuning/asking-what-a-call-would-take
+  CHECK(name == "shared memory, sliced");
+}
+
+TEST_CASE("a call before and after its port") {
+  const int n = 5;
+  std::vector<double> x(n, 1);
+  // sample: porting/from-mpi
+  CHECK(x[4] == 4);
+}
+
+TEST_CASE("messages and requests") {
+  const auto& comm = both();
+  const int to = 1 - comm.rank();
+  const int from = to;
+  const int left = to;
+  const int right = to;
+  int data = comm.rank();
+  const int in = 10 + comm.rank();
+  int out = 0;
+  std::array edge{20 + comm.rank()};
+  std::array ghosts{0};
+  // sample: operations/sends-receives-and-exchanges
+  CHECK((data == from && got.tag == 7 && out == 10 + from && ghosts[0] == 20 + from));
+
+  std::array requests{rondo::ibarrier(comm), rondo::ibroadcast(comm, data, 0)};
+  const auto use = [](std::size_t position) { CHECK(position < 2); };
+  // sample: operations/requests
+  CHECK(data == 1);
+}
+
+TEST_CASE("exact sums") {
+  const auto& comm = both();
+  const std::vector density{1e16, 1.0, -1e16};
+  const std::vector r{2.0};
+  const std::vector z{3.0};
+  std::vector forces{0.25};
+  // sample: sums/sums-that-do-not-depend-on-the-ranks
+  CHECK((mass == 2 && rho == 12 && forces[0] == 0.5));
+
+  struct cell {
+    double mass, height;
+  };
+  const std::vector<cell> cells{{2, 3}, {1, 1}};
+  const std::vector residuals{1.0, 2.0};
+  // sample: sums/the-accumulator
+  CHECK((energy == 14 && sums[1].value() == 6));
+}
+
+TEST_CASE("other libraries' arrays") {
+  const auto& comm = both();
+  // sample: types/your-own-array-types
+  CHECK(stiffness.sum() == 36 + 6);
+
+  std::vector<float> memory(6, comm.rank() == 0 ? 4 : 9);
+  std::array<std::int64_t, 2> shape{2, 3};
+  const DLTensor tensor{memory.data(), {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape.data(), nullptr, 0};
+  // sample: types/dlpack
+  CHECK(memory[5] == 8);
+}
+
+namespace {
+
+// sample: extending/an-algorithm
+
+}  // namespace
+
+TEST_CASE("an algorithm, a reduction and an adapter of one's own") {
+  const auto& comm = both();
+  int data = comm.rank() + 5;
+  // sample: extending/an-algorithm-2
+  CHECK(data == 5);
+
+  const double own = comm.rank() - 0.5;
+  // sample: extending/a-reduction
+  CHECK((all.least == -0.5 && all.most == 0.5));
+
+  std::vector<float> pixels(6, 1);
+  rondo::allreduce(comm, image{pixels.data(), 2, 2, 3}, rondo::sum);
+  CHECK(pixels == std::vector<float>{2, 2, 1, 2, 2, 1});
+}
+
+TEST_CASE("a transport of one's own") {
+  const auto offices = std::make_shared<parts::thread_link::network>(2);
+  std::array<std::int64_t, 2> bytes{};
+  std::array data{std::vector<int>(100'000, 1), std::vector<int>(100'000, 2)};
+  const auto live = [&](std::size_t rank) {
+    const auto state = std::make_shared<parts::rank_state>();
+    state->introduce({.identity = static_cast<int>(rank), .job_size = 2});
+    const metered_communicator comm{{{offices, static_cast<int>(rank)}, &bytes[rank]}, state};
+    rondo::allreduce(comm, data[rank], rondo::sum, rondo::ring{});
+  };
+  std::thread other{live, 1};
+  live(0);
+  other.join();
+  CHECK((data[0].back() == 3 && data[1].front() == 3));
+  CHECK((bytes[0] >= 400'000 && bytes[0] < 401'000));
+}

@@ -1,0 +1,3 @@
+// The tutorial's whole program.
+
+// sample: tutorial/a-first-program
