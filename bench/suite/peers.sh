@@ -11,22 +11,6 @@ check_peer() {
 
 holds_mpi() { [[ -e $1/lib/libmpi.so && -x $1/bin/mpiexec ]]; }
 
-# install_from_conda_forge PREFIX PACKAGE
-install_from_conda_forge() {
-  local tool
-  for tool in micromamba mamba conda; do
-    have "$tool" || continue
-    say "installing $2 from conda-forge into $1"
-    # What an interrupted install left would stop this one.
-    rm -rf -- "$1"
-    "$tool" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2" >&2 ||
-      die "$tool cannot install $2. If you have it elsewhere, name its folder in MPI_PREFIX"
-    return
-  done
-  die "$2 comes from conda-forge, and there is no micromamba, mamba or conda here. Install one of
-them, or name the folder of an installation in MPI_PREFIX"
-}
-
 # set_up_peer [NAME]: leaves build/NAME configured, and sets peer and build. With no name, the peer
 # is the MPI that the examples would take.
 set_up_peer() {
@@ -46,7 +30,8 @@ set_up_peer() {
   [[ -n $prefix || -z ${PEERS:-} ]] || prefix=$PEERS/$peer
   if [[ -z $prefix ]]; then
     prefix=$root/build/peers/$peer
-    holds_mpi "$prefix" || install_from_conda_forge "$prefix" "$package"
+    holds_mpi "$prefix" || install_from_conda_forge "$prefix" "$package" ||
+      die "if you have $package elsewhere, name its folder in MPI_PREFIX"
   fi
   holds_mpi "$prefix" || die "$prefix holds no MPI: it needs lib/libmpi.so and bin/mpiexec"
   install_packages "${packages[@]}"

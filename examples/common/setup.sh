@@ -15,7 +15,7 @@ bench_packages=(libcli11-dev libisal-dev nlohmann-json3-dev)
 boost_packages=(libboost-mpi-dev libboost-serialization-dev)
 
 # shellcheck disable=SC2034
-test_packages=("${example_packages[@]}" catch2 libboost-dev libdlpack-dev libthrust-dev libtrilinos-kokkos-dev)
+test_packages=("${example_packages[@]}" catch2 cmake git libboost-dev libdlpack-dev libthrust-dev libtrilinos-kokkos-dev)
 
 say() { printf 'rondo: %s\n' "$*" >&2; }
 
@@ -62,6 +62,23 @@ install_packages() {
   fi
   die "cannot install the missing packages. As root, run:
   apt-get update && apt-get install ${missing[*]}"
+}
+
+# install_from_conda_forge PREFIX PACKAGE...: fails, after saying why, if it cannot.
+install_from_conda_forge() {
+  local tool prefix=$1
+  shift
+  for tool in micromamba mamba conda; do
+    have "$tool" || continue
+    say "installing $* from conda-forge into $prefix"
+    # What an interrupted install left would stop this one.
+    rm -rf -- "$prefix"
+    "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 && return
+    say "$tool cannot install $*"
+    return 1
+  done
+  say "$* comes from conda-forge, and there is no micromamba, mamba or conda here: install one of them"
+  return 1
 }
 
 # describe_mpi NAME: sets mpi, mpi_packages, mpi_module (pkg-config's) and mpi_flags (the launcher's).

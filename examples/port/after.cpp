@@ -8,8 +8,8 @@
 
 #include "pages.hpp"
 
-int main(int argc,
-         char** argv) {  // NOLINT(bugprone-exception-escape): that ends the job, as MPI's errors do
+// NOLINTNEXTLINE(bugprone-exception-escape): that ends the job, as MPI's errors do
+int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   const auto& comm = rondo::mpi::attach(MPI_COMM_WORLD);
 

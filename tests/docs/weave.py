@@ -24,14 +24,20 @@ def read_samples():
     for page in PAGES:
         seen = collections.Counter()
         text = page.read_text()
-        for found in re.finditer(r"^#+ (?P<heading>.*?)$|^```(?P<language>\w*)\n(?P<code>.*?)^```$", text, re.MULTILINE | re.DOTALL):
+        for found in re.finditer(
+            r"^#+ (?P<heading>.*?)$|^```(?P<language>\w*)\n(?P<code>.*?)^```$",
+            text,
+            re.MULTILINE | re.DOTALL,
+        ):
             if found["heading"]:
                 heading = "-".join(re.findall(r"\w+", found["heading"].lower()))
             elif found["language"] == "cpp":
                 seen[heading] += 1
                 number = f"-{seen[heading]}" if seen[heading] > 1 else ""
                 line = text.count("\n", 0, found.start("code")) + 1
-                samples[f"{page.stem}/{heading}{number}"] = f'#line {line} "{page}"\n{found["code"]}'
+                samples[f"{page.stem}/{heading}{number}"] = (
+                    f'#line {line} "{page}"\n{found["code"]}'
+                )
     return samples
 
 

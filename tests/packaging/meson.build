@@ -1,0 +1,15 @@
+# Each way of getting rondo builds and runs a user's program. `tests/run --suite packaging`.
+
+ways = ['copy', 'pkg_config', 'find_package', 'wrap', 'fetch_content', 'archive']
+ways += has_nccl ? ['find_package_nccl'] : []
+ways += examples_found and bench_found ? ['programs'] : []
+foreach way : ways
+  test(
+    way,
+    find_program('ways'),
+    args: [way, meson.project_build_root(), mpi['package'], mpi_name],
+    depends: way == 'programs' ? [rondo_bench, examples['heat']] : [],
+    suite: 'packaging',
+    timeout: 900,
+  )
+endforeach
