@@ -3,9 +3,9 @@ subdir('standin')
 if standin_blas_dep.found()
   standin_test = executable(
     'standin_test',
-    'standin_test.cpp',
+    files('standin_tests/cuda.cpp', 'standin_tests/nccl.cpp', 'standin_tests/processes.cpp'),
     dependencies: [catch_main_dep, standin_blas_dep],
-    override_options: 'optimization=0',
+    override_options: ['optimization=0', 'unity=on'],
   )
   test('the stand-in', standin_test, suite: 'gpu', timeout: 300, is_parallel: false)
 endif
