@@ -25,15 +25,23 @@ if not meson.is_subproject()
   subdir('packaging')
 endif
 
-if get_option('examples').disabled() and get_option('bench').disabled() and get_option('tests').disabled()
+builds_programs = false
+foreach feature : ['examples', 'bench', 'tests']
+  builds_programs = builds_programs or not get_option(feature).disabled()
+endforeach
+if not builds_programs and not get_option('boost_mpi').enabled()
   subdir_done()
 endif
 
 add_project_arguments('-Wconversion', '-Wshadow', language: 'cpp')
+without_mpi_cxx = ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX']
 subdir('packaging/mpi')
+subdir('packaging/boost_mpi')
+if not builds_programs
+  subdir_done()
+endif
 
 # The library with MPI, as headers alone.
-without_mpi_cxx = ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX']
 rondo_mpi_headers_dep = declare_dependency(
   compile_args: without_mpi_cxx,
   dependencies: [rondo_dep, mpi_dep],
@@ -62,8 +70,9 @@ launch = find_program(
 
 summary({'library': mpi_name, 'launcher': mpiexec.full_path()}, section: 'MPI')
 
+rondo_boost_mpi_dep = has_boost_mpi ? declare_dependency(dependencies: [rondo_mpi_dep, boost_parts]) : disabler()
+
 subdir('packaging/nccl')
-subdir('packaging/boost_mpi')
 
 subdir('examples')
 subdir('bench')

@@ -1,4 +1,4 @@
-# Finds a Boost.MPI for the test and the benchmark, and checks that it was built for their MPI.
+# Finds a Boost.MPI, and checks that it was built for the MPI.
 
 boost_prefix = get_option('boost_prefix')
 boost_wanted = get_option('boost_mpi')
@@ -33,5 +33,4 @@ if has_boost_mpi
     f'Boost.MPI does not link with @mpi_name@: it was built for another MPI. Change -Dmpi, or name another Boost in -Dboost_prefix',
   )
 endif
-rondo_boost_mpi_dep = has_boost_mpi ? declare_dependency(dependencies: [rondo_mpi_dep, boost_parts]) : disabler()
 summary({'found': has_boost_mpi}, section: 'Boost.MPI', bool_yn: true)

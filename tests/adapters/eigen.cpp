@@ -6,6 +6,7 @@
 #include "support/ranks.hpp"
 
 static_assert(!rondo::tensor_like<decltype(Eigen::MatrixXd{} + Eigen::MatrixXd{})>);
+static_assert(!rondo::tensor_like<decltype(Eigen::MatrixXd{}(Eigen::seq(0, 4, 2), Eigen::all))>);
 static_assert(rondo::detail::lasting<Eigen::Ref<Eigen::MatrixXd>> &&
               !rondo::detail::lasting<Eigen::MatrixXd> &&
               !rondo::detail::lasting<Eigen::Ref<const Eigen::MatrixXd>>);
@@ -44,4 +45,29 @@ TEST_CASE("Eigen's vectors have one axis") {
     Eigen::VectorXi empty;
     rondo::allreduce(comm, empty.head(0), rondo::sum);
   });
+}
+
+TEST_CASE("an Eigen vector's view has the elements that Eigen gives") {
+  const auto is_seen_right = []<rondo::tensor_like Vector>(Vector&& vector) {
+    const auto seen = rondo::view(vector);
+    const Eigen::VectorXd wanted = vector.matrix().reshaped();
+    return seen.size() > 1 &&
+           std::ranges::equal(wanted,
+                              Eigen::VectorXd::NullaryExpr(seen.size(), [&](Eigen::Index i) {
+                                return seen[i];
+                              }).eval());
+  };
+  Eigen::MatrixXcd complex = Eigen::MatrixXcd::Random(4, 4);
+  CHECK(is_seen_right(complex.real().diagonal()));
+  CHECK(is_seen_right(complex.imag().diagonal(1).transpose().array()));
+  CHECK(is_seen_right(complex.col(1).imag()));
+  CHECK(is_seen_right(complex.row(1).real()));
+  const Eigen::VectorXd memory = Eigen::VectorXd::Random(64);
+  const Eigen::Map<const Eigen::MatrixXd, 0, Eigen::Stride<9, 2>> map{memory.data(), 3, 4};
+  CHECK(is_seen_right(map.diagonal()));
+  CHECK(is_seen_right(map.diagonal().transpose()));
+  CHECK(is_seen_right(map.row(1).tail(3).transpose()));
+
+  const Eigen::MatrixBase<Eigen::VectorXd>& generic = memory;
+  CHECK(is_seen_right(generic));
 }

@@ -148,3 +148,35 @@ TEST_CASE("objects are sent and received") {
     }
   });
 }
+
+TEST_CASE("an object is never taken for a plain message, nor the other way round") {
+  test::on_ranks({2}, [](const test::communicator& comm) {
+    struct {
+      double x, y;
+    } point{1, 2};
+    std::string words = "words";
+    if (comm.rank() == 0) {
+      rondo::send(comm, point, 1);
+      rondo::send_object(comm, words, 1);
+      return;
+    }
+    test::expect_error<rondo::mismatch_error>([&] { rondo::recv_object(comm, words, 0); });
+    for (int message = 0; message < 2; ++message)
+      test::expect_error<rondo::mismatch_error>([&] { rondo::recv(comm, point, 0); });
+    test::expect(point.x == 1 && words == "words");
+  });
+}
+
+TEST_CASE("a receiver with no room for an object throws, and its sender goes on") {
+  test::on_ranks({2}, [](const test::communicator& comm) {
+    std::string words(1 << 20, 'w');
+    if (comm.rank() == 0) {
+      rondo::send(comm, rondo::detail::object_notice{.all_bytes = std::uint64_t{1} << 63}, 1);
+      rondo::send(comm, words, 1);
+    } else {
+      test::expect_error<rondo::argument_error>([&] { rondo::recv_object(comm, words, 0); },
+                                                {"making room"});
+    }
+    rondo::barrier(comm);
+  });
+}

@@ -7,7 +7,7 @@ foreach way : ways
   test(
     way,
     find_program('ways'),
-    args: [way, meson.project_build_root(), mpi['package'], mpi_name],
+    args: [way, meson.project_build_root(), mpi_name],
     depends: way == 'programs' ? [rondo_bench, examples['heat']] : [],
     suite: 'packaging',
     timeout: 900,

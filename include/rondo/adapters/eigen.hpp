@@ -17,8 +17,23 @@ using eigen_derived = std::remove_cvref_t<decltype(std::declval<T&>().derived())
 
 /// An expression such as `a + b` has no elements in memory, and so does not count.
 template <class T>
-concept eigen_in_memory = std::derived_from<T, Eigen::DenseBase<eigen_derived<T>>> &&
-                          ((T::Flags & Eigen::DirectAccessBit) != 0);
+concept eigen_in_memory =
+    std::derived_from<T, Eigen::DenseBase<eigen_derived<T>>> &&
+    ((T::Flags & Eigen::DirectAccessBit) != 0) && requires(T& dense) { dense.derived().data(); };
+
+/// The distance between a vector's elements. Eigen 3.4's `innerStride` is wrong for the diagonal of
+/// a matrix whose own is not 1, and for what wraps such a diagonal.
+template <eigen_in_memory Vector>
+Eigen::Index eigen_step(const Vector& vector) {
+  using as_map = Eigen::MapBase<eigen_derived<Vector>, Eigen::ReadOnlyAccessors>;
+  if constexpr (std::derived_from<Vector, as_map> || !requires { vector.nestedExpression(); }) {
+    return vector.innerStride();
+  } else if constexpr (requires { vector.index(); }) {
+    return vector.nestedExpression().rowStride() + vector.nestedExpression().colStride();
+  } else {
+    return detail::eigen_step(vector.nestedExpression());
+  }
+}
 
 template <class T>
 inline constexpr bool may_own_elements =
@@ -34,9 +49,10 @@ template <detail::eigen_in_memory Dense>
 struct adapter<Dense> {
   static constexpr bool borrowed = !detail::may_own_elements<Dense>;
 
-  static auto view(auto& dense) {
+  static auto view(auto& given) {
+    auto& dense = given.derived();
     if constexpr (Dense::IsVectorAtCompileTime != 0) {
-      return rondo::view(dense.data(), {dense.size()}, {dense.innerStride()});
+      return rondo::view(dense.data(), {dense.size()}, {detail::eigen_step(dense)});
     } else {
       return rondo::view(dense.data(), {dense.rows(), dense.cols()},
                          {dense.rowStride(), dense.colStride()});

@@ -71,8 +71,8 @@ std::vector<T> collect_objects(const object_call<T>& call, const T& own,
 }
 
 /// Goes ahead of an object. The message after it has the type's name, and then the archive or why
-/// there is none.
-struct object_notice {
+/// there is none. The alignment sets it apart from a user's struct in a plain `send` or `recv`.
+struct alignas(64) object_notice {
   std::uint64_t all_bytes = 0;
   std::uint32_t name_bytes = 0;
   std::uint32_t failed = 0;
@@ -173,13 +173,21 @@ status recv_object(const Comm& comm, T& object, int from, const detail::tagging&
   detail::object_notice notice;
   const status got = rondo::recv(ranks, notice, from, how, where);
   if (got.source == no_rank) return got;
-  std::string bytes(notice.all_bytes, '\0');
-  rondo::recv(ranks, bytes, got.source, got.tag, place);
-
   const auto about = [&](std::string_view trouble) {
     return detail::text("recv_object from rank ", got.source, detail::label_text(place), ": ",
                         trouble);
   };
+
+  std::string bytes;
+  const std::string no_room =
+      detail::complaint_from("making room for the object", [&] { bytes.resize(notice.all_bytes); });
+  try {
+    rondo::recv(ranks, bytes, got.source, got.tag, place);
+  } catch (const mismatch_error&) {
+    // A receive with too little room discards the message, and so lets its sender go on.
+    if (no_room.empty()) throw;
+    throw argument_error{about(no_room)};
+  }
   const std::string_view name = std::string_view{bytes}.substr(0, notice.name_bytes);
   if (notice.failed != 0)
     throw argument_error{about(detail::text("there, ", bytes.substr(name.size())))};
