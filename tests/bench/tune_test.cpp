@@ -37,7 +37,9 @@ TEST_CASE("a tuned table serves its own ranks, and others are told why not", "[t
   const std::string calls = std::string{"--collective all --sizes 8,100K --no-mpi"} + once + shape;
   const job_result fitting = bench_in(folder, 2, calls, "rondo.tuning");
   check_success(fitting);
-  CHECK(fitting.errors.empty());
+  // The communicator on which the program reads its flags has the real node.
+  CHECK(std::ssize(lines_of(fitting.errors)) == (has_nodes ? 1 : 0));
+  CHECK(has(fitting.errors, "has 2 ranks on 1 node") == has_nodes);
   const job_result other = bench_in(folder, 3, calls, "rondo.tuning");
   check_success(other);
   CHECK(has(other.errors, "rondo: warning: the tuning table \"rondo.tuning\" is for 2 ranks on "));

@@ -73,7 +73,7 @@ expect 0 "mpich in $machine/home: 2 $machine/repo/build/mpich/examples/train_mlp
   examples/run train_mlp --data d
 expect_calls 1 'apt-get.* install '
 expect_calls 2 'meson compile .* train_mlp$'
-results=OK expect 0 "installing catch2"$'\n' tests/run
+results=OK expect 0 "installing catch2 cmake" tests/run
 
 echo "As a user, it goes through sudo, or lists what is needed"
 new_machine

@@ -18,7 +18,7 @@ void check_layout(const test::communicator& comm, const Mapping& mapping) {
   const md::mdspan<double, typename Mapping::extents_type, typename Mapping::layout_type> grid{
       memory.data(), mapping};
   test::check_sum(comm, grid,
-                  [&](int i, int j) -> double& { return memory[test::to_size(mapping(i, j))]; });
+                  [&](int i, int j) -> double& { return memory.data()[mapping(i, j)]; });
 }
 
 struct doubling_accessor : md::default_accessor<double> {
