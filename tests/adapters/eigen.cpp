@@ -50,18 +50,17 @@ TEST_CASE("Eigen's vectors have one axis") {
 TEST_CASE("an Eigen vector's view has the elements that Eigen gives") {
   const auto is_seen_right = []<rondo::tensor_like Vector>(Vector&& vector) {
     const auto seen = rondo::view(vector);
-    const Eigen::VectorXd wanted = vector.matrix().reshaped();
-    return seen.size() > 1 &&
-           std::ranges::equal(wanted,
-                              Eigen::VectorXd::NullaryExpr(seen.size(), [&](Eigen::Index i) {
-                                return seen[i];
-                              }).eval());
+    for (Eigen::Index i = 0; i < vector.size(); ++i) {
+      if (seen[i] != std::as_const(vector)(i)) return false;
+    }
+    return seen.size() == vector.size();
   };
   Eigen::MatrixXcd complex = Eigen::MatrixXcd::Random(4, 4);
   CHECK(is_seen_right(complex.real().diagonal()));
   CHECK(is_seen_right(complex.imag().diagonal(1).transpose().array()));
   CHECK(is_seen_right(complex.col(1).imag()));
   CHECK(is_seen_right(complex.row(1).real()));
+  CHECK(is_seen_right(complex.diagonal().imag()));
   const Eigen::VectorXd memory = Eigen::VectorXd::Random(64);
   const Eigen::Map<const Eigen::MatrixXd, 0, Eigen::Stride<9, 2>> map{memory.data(), 3, 4};
   CHECK(is_seen_right(map.diagonal()));

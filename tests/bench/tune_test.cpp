@@ -34,12 +34,11 @@ TEST_CASE("a tuned table serves its own ranks, and others are told why not", "[t
       fs::directory_iterator{folder.path()},
       [](const fs::directory_entry& each) { return has(each.path().filename(), "trial"); }));
 
-  const std::string calls = std::string{"--collective all --sizes 8,100K --no-mpi"} + once + shape;
-  const job_result fitting = bench_in(folder, 2, calls, "rondo.tuning");
+  const std::string calls = std::string{"--collective all --sizes 8,100K --no-mpi"} + once;
+  const job_result fitting = bench_in(
+      folder, 2, calls, has_nodes ? "rondo.tuning RONDO_RANKS_PER_NODE=1" : "rondo.tuning");
   check_success(fitting);
-  // The communicator on which the program reads its flags has the real node.
-  CHECK(std::ssize(lines_of(fitting.errors)) == (has_nodes ? 1 : 0));
-  CHECK(has(fitting.errors, "has 2 ranks on 1 node") == has_nodes);
+  CHECK(fitting.errors.empty());
   const job_result other = bench_in(folder, 3, calls, "rondo.tuning");
   check_success(other);
   CHECK(has(other.errors, "rondo: warning: the tuning table \"rondo.tuning\" is for 2 ranks on "));

@@ -72,7 +72,8 @@ TEST_CASE("a Boost communicator stands wherever rondo's can") {
   const mpi::communicator half = world.split(world.rank() % 2);
   std::vector<int> ours(test::to_size(half.size()));
   std::vector<int> theirs;
-  rondo::iallgather(half, world.rank(), ours).wait();
+  const int number = world.rank();
+  rondo::iallgather(half, number, ours).wait();
   mpi::all_gather(half, world.rank(), theirs);
   CHECK(ours == theirs);
   rondo::barrier(half);

@@ -68,9 +68,9 @@ class Scaling(unittest.TestCase):
         self.assertLessEqual(many[0] / few[0], 2)
         for barrier, allreduce, made, made_by_mpi, split, split_by_mpi in few, many:
             self.assertLessEqual(allreduce, 1.05 * barrier)
-            # Beyond MPI's own calls, these are two and three collectives.
-            self.assertLess(made - made_by_mpi, 3 * barrier)
-            self.assertLess(split - split_by_mpi, 4 * barrier)
+            # Beyond MPI's own calls, these are two and three collectives, and one gathers.
+            self.assertLess(made - made_by_mpi, 4 * barrier)
+            self.assertLess(split - split_by_mpi, 5 * barrier)
 
 
 if __name__ == "__main__":

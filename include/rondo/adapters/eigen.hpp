@@ -31,7 +31,10 @@ Eigen::Index eigen_step(const Vector& vector) {
   } else if constexpr (requires { vector.index(); }) {
     return vector.nestedExpression().rowStride() + vector.nestedExpression().colStride();
   } else {
-    return detail::eigen_step(vector.nestedExpression());
+    const auto& wrapped = vector.nestedExpression();
+    // The real parts of complex numbers are twice as many elements apart.
+    constexpr Eigen::Index parts = sizeof(*wrapped.data()) / sizeof(typename Vector::Scalar);
+    return detail::eigen_step(wrapped) * parts;
   }
 }
 

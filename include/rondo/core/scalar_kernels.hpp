@@ -30,15 +30,16 @@ bool beats(const T& value, const T& other) {
 
 template <fold Kind, element T>
 T fold_values(const T& left, const T& right) {
+  [[maybe_unused]] constexpr bool least = Kind == fold::min || Kind == fold::min_loc;
   if constexpr (Kind == fold::sum) {
     return static_cast<T>(left + right);
   } else if constexpr (Kind == fold::product) {
     return static_cast<T>(left * right);
   } else if constexpr (Kind == fold::min || Kind == fold::max) {
-    return beats < Kind == fold::min > (right, left) ? right : left;
+    return beats<least>(right, left) ? right : left;
   } else if constexpr (Kind == fold::min_loc || Kind == fold::max_loc) {
-    if (beats < Kind == fold::min_loc > (left.first, right.first)) return left;
-    if (beats < Kind == fold::min_loc > (right.first, left.first)) return right;
+    if (beats<least>(left.first, right.first)) return left;
+    if (beats<least>(right.first, left.first)) return right;
     return right.second < left.second ? right : left;
   } else if constexpr (Kind == fold::bit_and) {
     return static_cast<T>(left & right);
