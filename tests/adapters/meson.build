@@ -10,7 +10,8 @@ libraries = {
   'dlpack.cpp': ['dlpack/dlpack.h', []],
   'eigen.cpp': ['Eigen/Core', eigen],
   'kokkos.cpp': ['Kokkos_Core.hpp', declare_dependency(compile_args: '-isystem/usr/include/trilinos', dependencies: kokkos)],
-  'multi_array.cpp': ['boost/multi_array.hpp', []],
+  # Boost 1.74's own code derives from std::unary_function, of which Clang warns.
+  'multi_array.cpp': ['boost/multi_array.hpp', declare_dependency(compile_args: '-D_HAS_AUTO_PTR_ETC=0')],
   'thrust.cpp': ['thrust/version.h', declare_dependency(compile_args: '-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP')],
 }
 foreach source, library : libraries

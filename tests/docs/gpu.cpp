@@ -19,7 +19,9 @@ TEST_CASE("an allreduce and a kernel on a GPU") {
   std::vector<float> host_vector(n, rondo::mpi::attach(MPI_COMM_WORLD).rank() == 0 ? 2 : 6);
   REQUIRE(cudaMemcpyAsync(gradient, host_vector.data(), sizeof(float) * n, cudaMemcpyHostToDevice,
                           stream) == cudaSuccess);
+  // NOLINTBEGIN(readability-duplicate-include)
   // sample: gpu/gpus-and-nccl
+  // NOLINTEND(readability-duplicate-include)
 
   const auto field = rondo::device_view(gradient, {2, 3});
   // sample: gpu/kernels-2

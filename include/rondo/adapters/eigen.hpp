@@ -33,8 +33,9 @@ Eigen::Index eigen_step(const Vector& vector) {
   } else {
     const auto& wrapped = vector.nestedExpression();
     // The real parts of complex numbers are twice as many elements apart.
-    constexpr Eigen::Index parts = sizeof(*wrapped.data()) / sizeof(typename Vector::Scalar);
-    return detail::eigen_step(wrapped) * parts;
+    constexpr Eigen::Index whole = sizeof(*wrapped.data());
+    constexpr Eigen::Index part = sizeof(typename Vector::Scalar);
+    return detail::eigen_step(wrapped) * whole / part;
   }
 }
 

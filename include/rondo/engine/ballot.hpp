@@ -103,7 +103,7 @@ class ballot_box {
     if (partners_ == 0) return land();
 
     papers_.reserve(paper_bytes * 2 * most_partners);
-    std::array<transfer, 2 * most_partners> ballots{};
+    std::array<transfer, 2 * to_size(most_partners)> ballots{};
     std::size_t count = 0;
     for (int i = 0; i < partners_ && hears(); ++i) {
       ballots[count++] = {direction::recv, paper(direction::recv, i),

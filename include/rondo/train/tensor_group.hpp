@@ -64,19 +64,24 @@ struct first_remote<First, Rest...>
     : std::conditional_t<First::host_accessible, first_remote<Rest...>, std::type_identity<First>> {
 };
 
+/// A function, since Clang takes a minute to order specializations that `tensor_group` constrains.
 template <train::tensor_group Group>
-struct remote_finder : std::type_identity<group_space<Group>> {};
-template <train::tensor_group Group>
-  requires range_group<Group>
-struct remote_finder<Group>
-    : remote_finder<std::remove_cvref_t<std::ranges::range_reference_t<Group&>>> {};
-template <train::tensor_group... Members>
-struct remote_finder<std::tuple<Members...>>
-    : first_remote<typename remote_finder<std::remove_cvref_t<Members>>::type...> {};
+consteval auto find_remote() {
+  if constexpr (tuple_group<Group>) {
+    return []<class... Members>(std::type_identity<std::tuple<Members...>> /*tuple*/) {
+      return first_remote<
+          typename decltype(detail::find_remote<std::remove_cvref_t<Members>>())::type...>{};
+    }(std::type_identity<Group>{});
+  } else if constexpr (range_group<Group>) {
+    return detail::find_remote<std::remove_cvref_t<std::ranges::range_reference_t<Group&>>>();
+  } else {
+    return std::type_identity<group_space<Group>>{};
+  }
+}
 
 /// The space of a group's tensors that are not on the host, or `host_space` if all are.
 template <train::tensor_group Group>
-using remote_space = typename remote_finder<std::remove_cvref_t<Group>>::type;
+using remote_space = typename decltype(detail::find_remote<std::remove_cvref_t<Group>>())::type;
 
 /// Calls `visit` with a view of each tensor.
 template <train::tensor_group Group, std::copy_constructible Visit>
