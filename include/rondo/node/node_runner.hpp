@@ -95,6 +95,9 @@ class node_runner {
 
   bool has_lanes() const { return traits_of(task_->kind).input == holds::all_parts; }
   bool is_sliced() const { return way_ == path::node_sliced; }
+  /// Two ranks trade slots, which pays only while each lane is written every second step. So they
+  /// finish a chunk before they post the next.
+  bool is_paced() const { return is_sliced() && size_ == 2; }
   bool reduces() const { return traits_of(task_->kind).reduces; }
   bool wants_output() const { return has_output(task_->kind, rank_, task_->root); }
 
@@ -215,6 +218,7 @@ class node_runner {
     if (in_place_ && !is_sliced()) lane_length_ = longest;
     const index chunk = is_sliced() ? lane_length_ * size_ : lane_length_;
     chunks_ = longest <= chunk ? 1 : ceil_div(longest, chunk);
+    if (is_paced()) chunks_ = 2 * chunks_ - 1;
     // One more step brings the last results, or tells owners that their readers are done.
     steps_ = chunks_ + (is_sliced() || in_place_ ? 1 : 0);
 
@@ -230,6 +234,7 @@ class node_runner {
     if (traits_of(task_->kind).input != holds::data)
       return buffer.part_of(rank).piece(step, lane_length_);
     const part all{buffer.origin, task_->longest};
+    if (is_paced()) return step % 2 == 0 ? all.piece(step + rank, lane_length_) : part{};
     return all.piece(is_sliced() ? step * size_ + rank : step, lane_length_);
   }
 
