@@ -31,7 +31,7 @@ standin_threads_tests = executable(
   override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
 )
 # Without protection keys the stand-in guards device memory by mprotect, which is many times slower.
-has_keys = run_command('grep', '-qw', 'ospke', '/proc/cpuinfo', check: false).returncode() == 0
+has_keys = run_command('sh', '-c', 'grep -qw ospke /proc/cpuinfo', check: false).returncode() == 0
 test(
   'NCCL on the stand-in, over threads',
   standin_threads_tests,
