@@ -73,6 +73,7 @@ class contest {
 
   void allgather_strings(const char* name, std::size_t length) {
     std::vector<std::string> wanted;
+    wanted.reserve(static_cast<std::size_t>(world_.size()));
     for (int rank = 0; rank < world_.size(); ++rank)
       wanted.emplace_back(length, static_cast<char>('a' + rank % 26));
     const std::string& own = wanted[static_cast<std::size_t>(world_.rank())];

@@ -104,7 +104,7 @@ TEST_CASE("data that travels with the vote reaches no buffer if any one rank dif
   on_ranks({4, 7}, [&](const communicator& comm) {
     // Enclosed with a ballot, too long for that, and long enough to be halved.
     const std::array counts{3, 5000, 40000};
-    std::vector<float> in(test::to_size(counts.back() * comm.size()), -1);
+    std::vector<float> in(test::to_size(counts.back()) * test::to_size(comm.size()), -1);
     std::vector<float> out(in.size(), static_cast<float>(comm.rank() + 1));
     const std::vector<float> before = out;
     for (const call& each : calls) {
