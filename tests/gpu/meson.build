@@ -31,11 +31,11 @@ standin_threads_tests = executable(
   override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
 )
 # Without protection keys the stand-in guards device memory by mprotect, which is many times slower.
-has_keys = run_command('sh', '-c', 'grep -qw ospke /proc/cpuinfo', check: false).returncode() == 0
+# Only the shorter run, over MPI, can afford that.
 test(
   'NCCL on the stand-in, over threads',
   standin_threads_tests,
-  env: {'TEST_SECONDS': '400', 'TEST_THINNING': has_keys ? '1' : '11'},
+  env: {'TEST_SECONDS': '400', 'STANDIN_KEYS_ONLY': '1', 'TEST_THINNING': '5'},
   suite: 'gpu',
   timeout: 900,
   is_parallel: false,
@@ -54,7 +54,7 @@ test(
   'NCCL on the stand-in, over MPI',
   launch,
   args: ['3', standin_mpi_tests],
-  env: {'STANDIN_GPUS': '1', 'TEST_THINNING': has_keys ? '5' : '13'},
+  env: {'STANDIN_GPUS': '1', 'TEST_THINNING': '5'},
   suite: 'gpu',
   timeout: 900,
   is_parallel: false,

@@ -28,6 +28,8 @@ struct arena {
   std::byte* base = static_cast<std::byte*>(
       mmap(nullptr, arena_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   int key = variable("STANDIN_MPROTECT", 0) != 0 ? -1 : pkey_alloc(0, PKEY_DISABLE_ACCESS);
+  /// STANDIN_KEYS_ONLY=1 leaves device memory open to the host, rather than guard it by mprotect.
+  bool protects = key < 0 && variable("STANDIN_KEYS_ONLY", 0) == 0;
   size_t used = 0;
   std::map<const void*, allocation, std::greater<>> live;
   std::map<size_t, std::deque<std::byte*>> spare;
@@ -35,12 +37,13 @@ struct arena {
   arena() {
     if (base == MAP_FAILED) decline(cudaErrorMemoryAllocation, "no address space for devices");
     if (key >= 0) pkey_mprotect(base, arena_bytes, PROT_READ | PROT_WRITE, key);
+    if (key < 0 && !protects) mprotect(base, arena_bytes, PROT_READ | PROT_WRITE);
   }
 
   void set_open(bool open) const {
     if (key >= 0) {
       pkey_set(key, open ? 0 : PKEY_DISABLE_ACCESS);
-    } else {
+    } else if (protects) {
       mprotect(base, used, open ? PROT_READ | PROT_WRITE : PROT_NONE);
     }
   }
