@@ -50,6 +50,7 @@ bool can_ride(const rondo::detail::any_schedule& subject, rondo::schedule::posit
   const int each = std::max(subject.ridden_dimensions, 1);
   const int rounds = subject.plan(at.size).rounds;
   const int last = cube.face_rounds(each) - 1;
+  if (rounds <= last) return false;
   for (; at.round < cube.shared_rounds(rounds, each); ++at.round) {
     rondo::schedule::steps steps;
     subject.round(at, steps);
@@ -64,7 +65,7 @@ bool can_ride(const rondo::detail::any_schedule& subject, rondo::schedule::posit
       if (at.round == last && step.what == against) return false;
     }
   }
-  return rounds > last;
+  return true;
 }
 
 bool can_always_ride(const rondo::detail::any_schedule& subject) {
