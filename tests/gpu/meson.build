@@ -35,7 +35,7 @@ standin_threads_tests = executable(
 test(
   'NCCL on the stand-in, over threads',
   standin_threads_tests,
-  env: {'TEST_SECONDS': '400', 'STANDIN_KEYS_ONLY': '1', 'TEST_THINNING': '5'},
+  env: {'TEST_SECONDS': '400', 'STANDIN_KEYS_ONLY': '1'},
   suite: 'gpu',
   timeout: 900,
   is_parallel: false,
