@@ -1,6 +1,8 @@
 """Runs kmeans and forest beside scikit-learn's, on the same data, parameters and 2 cores.
 
-Build both examples, and run this with a Python that has scikit-learn.
+Build both examples, and run this with a Python that has scikit-learn:
+
+    python3 bench/against_sklearn.py build/mpich
 """
 
 from __future__ import annotations
@@ -37,10 +39,10 @@ Array = NDArray[Any]
 @dataclass
 class Run:
     seconds: float
-    """With the data in memory: fitting, and for a forest predicting too."""
+    """With the data in memory: fitting, and for a forest binning and predicting too."""
     quality: float
     whole: float | None = None
-    """From launch to exit, with reading and binning the input."""
+    """From launch to exit, with reading and parsing the input."""
 
 
 Contenders = dict[str, Callable[[], Run]]
@@ -188,7 +190,9 @@ def compare(contenders: Contenders, repeats: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("build", type=Path, help="such as build/mpich")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="the share of the rows")

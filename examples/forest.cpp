@@ -68,12 +68,14 @@ std::vector<std::int64_t> grow_and_vote(rondo::communicator auto& comm, const bi
 void classify(rondo::communicator auto& comm, const forest_flags& flags) {
   forest_data data = on_root(comm, [&] { return read_forest_data(flags); });
   if (comm.rank() == 0) describe(std::cout, flags.input, data);
-  share(comm, data.table);
 
-  std::vector<std::int64_t> votes;
-  stopwatch watch;
-  watch.time([&] { votes = grow_and_vote(comm, data.table, flags); });
-  const auto predictions = on_root(comm, [&] { return count_votes(votes, data.table.classes); });
+  std::vector<class_prediction> predictions;
+  stopwatch watch = data.binning;
+  watch.time([&] {
+    share(comm, data.table);
+    const std::vector<std::int64_t> votes = grow_and_vote(comm, data.table, flags);
+    predictions = on_root(comm, [&] { return count_votes(votes, data.table.classes); });
+  });
 
   if (!flags.output.empty()) {
     replace_file(comm, flags.output, [&](const raw_file& file) {

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "../stopwatch.hpp"
 #include "../training/mnist.hpp"
 #include "binned_table.hpp"
 
@@ -22,6 +23,7 @@ struct forest_data {
   std::vector<std::int64_t> test_lines;  ///< Where they start, from 1. None for images.
   std::vector<std::string> test_labels;  ///< Empty where unknown.
   std::vector<std::string> notes;        ///< How the input was understood.
+  stopwatch binning;                     ///< The time that it took to turn parsed values into bins.
 
   /// Throws unless the counts fit their types, and the votes fit 4 GiB.
   void check_limits(const std::string& path) const {
@@ -63,8 +65,10 @@ inline forest_data read_forest_images(const std::string& folder) {
   table.kinds.resize(static_cast<std::size_t>(images.train.shape.size()), feature_kind::number);
   table.classes = std::ranges::max(images.train.labels) + std::size_t{1};
   table.labels.assign(images.train.labels.begin(), images.train.labels.end());
-  table.train = detail::binned_images(images.train);
-  table.test = detail::binned_images(images.test);
+  data.binning.time([&] {
+    table.train = detail::binned_images(images.train);
+    table.test = detail::binned_images(images.test);
+  });
   for (std::size_t i = 0; i < table.classes; ++i) data.class_names.push_back(std::to_string(i));
   for (const int label : images.test.labels) {
     data.test_rows.push_back(data.test_rows.size());

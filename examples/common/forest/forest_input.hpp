@@ -177,14 +177,18 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
   for (std::size_t i = 0; i < features.size(); ++i) {
     const csv_column& column = input.columns[i];
     if (!is_text[i]) {
-      const std::vector<double> numbers = column.numbers(rows);
-      add_numbers(data.table, numbers, test.columns[i].numbers(data.test_rows));
+      data.binning.time([&] {
+        const std::vector<double> numbers = column.numbers(rows);
+        add_numbers(data.table, numbers, test.columns[i].numbers(data.test_rows));
+      });
       continue;
     }
     if (!named_text[i] && column.has_numbers()) {
       data.notes.push_back(column.complaint() + ", so the column is read as text");
     }
-    add_categories(data.table, column.texts(rows), test.columns[i].texts(data.test_rows));
+    data.binning.time([&] {
+      add_categories(data.table, column.texts(rows), test.columns[i].texts(data.test_rows));
+    });
     text_names += (text_names.empty() ? "" : ", ") + shown(reader.names()[features[i]]);
   }
   if (!text_names.empty()) data.notes.push_back("text columns: " + text_names);

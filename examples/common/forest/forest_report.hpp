@@ -19,15 +19,15 @@
 
 namespace examples {
 
-struct prediction {
+struct class_prediction {
   std::size_t label;
   double share;  ///< Of the votes.
 };
 
 /// `votes` has a row of classes for each test row. The first of equal classes wins.
-inline std::vector<prediction> count_votes(std::span<const std::int64_t> votes,
-                                           std::size_t classes) {
-  std::vector<prediction> predictions;
+inline std::vector<class_prediction> count_votes(std::span<const std::int64_t> votes,
+                                                 std::size_t classes) {
+  std::vector<class_prediction> predictions;
   for (; !votes.empty(); votes = votes.subspan(classes)) {
     const auto row = votes.first(classes);
     const auto winner = std::ranges::max_element(row);
@@ -39,7 +39,7 @@ inline std::vector<prediction> count_votes(std::span<const std::int64_t> votes,
 }
 
 inline std::string predictions_csv(const forest_data& data,
-                                   const std::vector<prediction>& predictions) {
+                                   const std::vector<class_prediction>& predictions) {
   std::ostringstream csv;
   csv << "row,predicted,share,actual,line\n" << std::fixed << std::setprecision(4);
   for (std::size_t i = 0; i < predictions.size(); ++i) {
@@ -60,7 +60,7 @@ inline void describe(std::ostream& out, const std::string& path, const forest_da
 }
 
 inline void report_accuracy(std::ostream& out, const forest_data& data,
-                            const std::vector<prediction>& predictions) {
+                            const std::vector<class_prediction>& predictions) {
   std::vector<std::string> classes = data.class_names;
   std::ranges::sort(classes);
   std::int64_t known = 0;
