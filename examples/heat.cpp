@@ -5,7 +5,6 @@
 // run can stop on some ranks and go on from its checkpoint on others.
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <iostream>
@@ -21,6 +20,7 @@
 #include "common/solvers/heat_problem.hpp"
 #include "common/solvers/heat_solution.hpp"
 #include "common/solvers/vtk.hpp"
+#include "common/stopwatch.hpp"
 #include "common/together.hpp"
 
 namespace {
@@ -80,17 +80,17 @@ void solve(rondo::communicator auto& comm, const heat_flags& flags) {
               << std::flush;
   }
 
-  std::chrono::duration<double> stepping{};
+  stopwatch stepping;
   {
     progress_bar bar("heat", flags.steps, flags.progress);
     for (std::int64_t step = first + 1; step <= flags.steps; ++step) {
-      const auto start = std::chrono::steady_clock::now();
-      halo.start(u);
-      diffuse(problem, patch.interior(), u, next);
-      halo.wait();
-      for (const rondo::box<3>& cells : patch.boundary()) diffuse(problem, cells, u, next);
-      std::swap(u, next);
-      stepping += std::chrono::steady_clock::now() - start;
+      stepping.time([&] {
+        halo.start(u);
+        diffuse(problem, patch.interior(), u, next);
+        halo.wait();
+        for (const rondo::box<3>& cells : patch.boundary()) diffuse(problem, cells, u, next);
+        std::swap(u, next);
+      });
 
       if (!flags.checkpoint.empty() && step % flags.checkpoint_every == 0 && step < flags.steps) {
         write_checkpoint(comm, patch, u.view(), problem, step, flags.checkpoint);
@@ -109,7 +109,7 @@ void solve(rondo::communicator auto& comm, const heat_flags& flags) {
   }
 
   const double error = largest_error(comm, heat_solution(problem, time), patch, u);
-  const double seconds = rondo::allreduce(comm, stepping.count(), rondo::max);
+  const double seconds = rondo::allreduce(comm, stepping.seconds(), rondo::max);
   if (comm.rank() != 0) return;
   std::cout << "step " << flags.steps << ", time " << time << ": largest error " << error << '\n';
   if (flags.steps > first) {

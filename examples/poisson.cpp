@@ -4,7 +4,6 @@
 // how the grid is cut, and the iterations carry the difference into every cell. `exact_dot` rounds
 // once, so the iteration count and the solution's bits are the same on any number of ranks.
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +17,7 @@
 #include "common/progress_bar.hpp"
 #include "common/solvers/field_file.hpp"
 #include "common/solvers/poisson_flags.hpp"
+#include "common/stopwatch.hpp"
 #include "common/together.hpp"
 
 namespace {
@@ -87,30 +87,31 @@ outcome conjugate_gradients(rondo::communicator auto& comm, const rondo::patch<2
 
   outcome reached;
   progress_bar bar("poisson", 1000, flags.progress);
-  const auto start = std::chrono::steady_clock::now();
-  const double first_square = dot(r, r);
-  double square = first_square;
-  while (reached.residual > flags.tolerance && reached.iterations < flags.max_iterations) {
-    apply_operator(patch, halo, p, image);
-    const double alpha = square / dot(p, image);
-    rondo::for_each_cell(owned, [&](std::int64_t y, std::int64_t x) {
-      u(y, x) += alpha * p(y, x);
-      r(y, x) -= alpha * image(y, x);
-    });
-    const double next_square = dot(r, r);
-    const double beta = next_square / square;
-    rondo::for_each_cell(
-        owned, [&](std::int64_t y, std::int64_t x) { p(y, x) = r(y, x) + beta * p(y, x); });
-    square = next_square;
+  stopwatch solving;
+  solving.time([&] {
+    const double first_square = dot(r, r);
+    double square = first_square;
+    while (reached.residual > flags.tolerance && reached.iterations < flags.max_iterations) {
+      apply_operator(patch, halo, p, image);
+      const double alpha = square / dot(p, image);
+      rondo::for_each_cell(owned, [&](std::int64_t y, std::int64_t x) {
+        u(y, x) += alpha * p(y, x);
+        r(y, x) -= alpha * image(y, x);
+      });
+      const double next_square = dot(r, r);
+      const double beta = next_square / square;
+      rondo::for_each_cell(
+          owned, [&](std::int64_t y, std::int64_t x) { p(y, x) = r(y, x) + beta * p(y, x); });
+      square = next_square;
 
-    ++reached.iterations;
-    reached.residual = std::sqrt(square / first_square);
-    // Nobody knows how many iterations are left, so the bar follows the residual's logarithm.
-    const double gained = std::log(reached.residual) / std::log(flags.tolerance);
-    bar.show(std::lround(1000 * std::clamp(gained, 0.0, 1.0)));
-  }
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  reached.seconds = rondo::allreduce(comm, elapsed.count(), rondo::max);
+      ++reached.iterations;
+      reached.residual = std::sqrt(square / first_square);
+      // Nobody knows how many iterations are left, so the bar follows the residual's logarithm.
+      const double gained = std::log(reached.residual) / std::log(flags.tolerance);
+      bar.show(std::lround(1000 * std::clamp(gained, 0.0, 1.0)));
+    }
+  });
+  reached.seconds = rondo::allreduce(comm, solving.seconds(), rondo::max);
   return reached;
 }
 

@@ -21,6 +21,7 @@
 #include "common/program.hpp"
 #include "common/search/search_ledger.hpp"
 #include "common/search/trial_model.hpp"
+#include "common/stopwatch.hpp"
 
 namespace {
 

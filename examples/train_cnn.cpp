@@ -29,7 +29,8 @@ void train(const rondo::mpi::communicator& comm, const cnn_flags& flags) {
   const training_data data = read_training_data(rondo::host_side{comm}, flags.data, flags.classes);
   require_channels_last(data.shape());
   auto network = together(comm, [&] {
-    return cnn<float>(on, data.shape(), flags.filters, flags.classes, batch_capacity(flags, data));
+    return cnn<float>(on, data.shape(), flags.filters, flags.classes,
+                      batch_capacity(flags.batch, data));
   });
   const parameter_list& parameters = network.parameters();
 

@@ -31,7 +31,8 @@ void train(const Comm& comm, const mlp_flags& flags) {
   const training_data data = read_training_data(host, flags.data, flags.classes);
   const std::int64_t pixels = data.shape().size();
   auto network = together(host, [&] {
-    return mlp<float, space>(on, pixels, flags.hidden, flags.classes, batch_capacity(flags, data));
+    return mlp<float, space>(on, pixels, flags.hidden, flags.classes,
+                             batch_capacity(flags.batch, data));
   });
   const parameter_list& parameters = network.parameters();
 

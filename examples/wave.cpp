@@ -15,10 +15,10 @@
 #include <rondo/mpi.hpp>
 
 #include "common/device.hpp"
-#include "common/files/npy_input.hpp"
 #include "common/program.hpp"
 #include "common/solvers/device_field.hpp"
 #include "common/solvers/field_file.hpp"
+#include "common/solvers/npy_input.hpp"
 #include "common/solvers/picture_frames.hpp"
 #include "common/solvers/raindrops.hpp"
 #include "common/solvers/wave_flags.hpp"

@@ -10,7 +10,6 @@
 #include <limits>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -75,17 +74,6 @@ inline std::string exact_text(double number) {
 /// An empty path is usually a shell variable that was never set.
 inline CLI::Validator some_path() {
   return expecting<std::string>("a path", [](const std::string& path) { return !path.empty(); });
-}
-
-/// Whether two flags name one file, which need not exist yet.
-inline bool same_file(const std::string& left, const std::string& right) {
-  const auto resolve = [](const std::string& path) {
-    std::error_code unreadable;
-    const auto resolved =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable);
-    return unreadable ? std::filesystem::path(path) : resolved;
-  };
-  return !left.empty() && !right.empty() && resolve(left) == resolve(right);
 }
 
 }  // namespace examples

@@ -2,16 +2,14 @@
 #pragma once
 
 #include <ostream>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include <rondo/collectives.hpp>
 
 #include "files/csv_flags.hpp"
-#include "files/replace_file.hpp"
+#include "files/outputs.hpp"
 #include "flag_parser.hpp"
-#include "together.hpp"
 #include "training/mnist.hpp"
 
 namespace examples {
@@ -58,21 +56,6 @@ void parse_table_flags(rondo::communicator auto& comm, flag_parser& parser, tabl
   add_columns(parser, "--ignore", flags.ignore, "Columns to leave out");
   add_csv_flags(parser.app, flags.csv);
   parser.parse(comm, argc, argv);
-}
-
-/// Collective. Throws now if `output` cannot be written, or would replace one of the `others`,
-/// which may be folders of data.
-void check_output(rondo::communicator auto& comm, const std::string& output,
-                  const std::vector<std::string>& others) {
-  if (output.empty()) return;
-  together(comm, [&] {
-    for (const std::string& other : others) {
-      if (same_file(output, other) || is_data_file(output, other)) {
-        throw std::invalid_argument(output + " would be overwritten; give the result its own file");
-      }
-    }
-  });
-  check_writable(comm, output);
 }
 
 }  // namespace examples

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <new>
@@ -29,12 +30,18 @@ std::string text_from(rondo::communicator auto& comm, std::string text, int root
   return text;
 }
 
-/// Collective. If any rank has a failure, all throw `shared_error` with the lowest such rank's.
-void share_failure(rondo::communicator auto& comm, const std::optional<std::string>& failure) {
+/// The ranks on which something could fail.
+enum class tried_by : std::uint8_t { all, root };
+
+/// Collective. If any rank has a failure, all throw `shared_error` with the lowest such rank's. It
+/// names that rank if another has tried and succeeded.
+void share_failure(rondo::communicator auto& comm, const std::optional<std::string>& failure,
+                   tried_by who = tried_by::all) {
   const int failed = rondo::allreduce(comm, failure ? 1 : 0, rondo::sum);
   if (failed == 0) return;
   const int first = rondo::allreduce(comm, failure ? comm.rank() : comm.size(), rondo::min);
-  const std::string where = failed < comm.size() ? " (on rank " + std::to_string(first) + ")" : "";
+  const int tried = who == tried_by::all ? comm.size() : 1;
+  const std::string where = failed < tried ? " (on rank " + std::to_string(first) + ")" : "";
   throw shared_error(text_from(comm, failure.value_or(""), first) + where);
 }
 
@@ -53,15 +60,17 @@ std::optional<std::string> failure_of(std::invocable auto work) {
 
 }  // namespace detail
 
-/// Collective. Runs `work`, which must not communicate, and returns its result. If it throws on
-/// any rank, all throw `shared_error`.
+/// Collective. Runs `work` and returns its result. If it throws on any rank, all throw
+/// `shared_error`. `work` may communicate, as within a smaller communicator, only if a rank that
+/// throws leaves no other waiting for it.
 template <std::invocable Work>
-std::invoke_result_t<Work> together(rondo::communicator auto& comm, Work work) {
+std::invoke_result_t<Work> together(rondo::communicator auto& comm, Work work,
+                                    tried_by who = tried_by::all) {
   if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
-    share_failure(comm, detail::failure_of(std::ref(work)));
+    share_failure(comm, detail::failure_of(std::ref(work)), who);
   } else {
     std::optional<std::invoke_result_t<Work>> result;
-    together(comm, [&] { result.emplace(work()); });
+    together(comm, [&] { result.emplace(work()); }, who);
     return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): a failure has thrown
   }
 }
@@ -69,12 +78,8 @@ std::invoke_result_t<Work> together(rondo::communicator auto& comm, Work work) {
 /// Collective. As `together`, but only rank 0 runs `work`. The others get an empty result.
 template <std::invocable Work>
 std::invoke_result_t<Work> on_root(rondo::communicator auto& comm, Work work) {
-  std::invoke_result_t<Work> result{};
-  std::optional<std::string> failure;
-  if (comm.rank() == 0) failure = detail::failure_of([&] { result = work(); });
-  const std::string message = text_from(comm, failure.value_or(""), 0);
-  if (!message.empty()) throw shared_error(message);
-  return result;
+  const auto own_part = [&] { return comm.rank() == 0 ? work() : std::invoke_result_t<Work>{}; };
+  return together(comm, own_part, tried_by::root);
 }
 
 /// Collective. Throws `shared_error` unless all ranks give the same description of their `subject`.

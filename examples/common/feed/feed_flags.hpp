@@ -7,6 +7,7 @@
 
 #include <rondo/collectives.hpp>
 
+#include "../files/outputs.hpp"
 #include "../flag_parser.hpp"
 #include "../together.hpp"
 #include "../training/mnist.hpp"

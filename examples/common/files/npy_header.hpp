@@ -1,7 +1,8 @@
-// Reads and checks the header of a NumPy .npy file: a Python dictionary after a short prefix.
+// Reads, checks and writes the header of a .npy file: a Python dictionary after a short prefix.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cstddef>
@@ -211,6 +212,19 @@ inline npy_header read_npy_header(const raw_file& file, bool may_be_empty = fals
   header.data_offset = data_offset;
   detail::check_npy_size(file, header, may_be_empty);
   return header;
+}
+
+/// What comes before a row-major array in a .npy file of version 1. `type` is NumPy's name.
+inline std::string npy_preamble(std::span<const std::int64_t> extents, const char* type = "f8") {
+  std::string header = std::endian::native == std::endian::big ? "{'descr': '>" : "{'descr': '<";
+  header += type;
+  header += "', 'fortran_order': False, 'shape': " + shape_text(extents) + ", }";
+
+  // NumPy starts the data at a multiple of 64 bytes, so that it can be mapped.
+  const std::string magic("\x93NUMPY\x01\x00", 8);
+  header.append(63 - (magic.size() + 2 + header.size()) % 64, ' ').push_back('\n');
+  return magic + static_cast<char>(header.size() % 256) + static_cast<char>(header.size() / 256) +
+         header;
 }
 
 }  // namespace examples

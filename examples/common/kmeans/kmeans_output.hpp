@@ -9,8 +9,8 @@
 
 #include <rondo/collectives.hpp>
 
+#include "../files/npy_header.hpp"
 #include "../files/replace_file.hpp"
-#include "../solvers/field_file.hpp"
 #include "points.hpp"
 
 namespace examples {

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <rondo/core/hash.hpp>
-
+#include "../keyed_random.hpp"
 #include "dense.hpp"
 #include "matrix.hpp"
 #include "parameters.hpp"
@@ -64,7 +63,7 @@ class layer_stack {
     for (const parameter& each : list_.all()) {
       parameter_list alone;
       alone.add(each.name, each.rows, each.columns, each.centre, each.spread);
-      const std::uint64_t own_seed = rondo::detail::mix(rondo::detail::mix(0, seed), each.name);
+      const std::uint64_t own_seed = mix_key(mix_key(0, seed), each.name);
       const std::vector<float> drawn = alone.first_values<float>(static_cast<int>(own_seed >> 33U));
       values.insert(values.end(), drawn.begin(), drawn.end());
     }

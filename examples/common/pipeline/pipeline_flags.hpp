@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <iterator>
-#include <stdexcept>
 #include <string>
 #include <system_error>
 #include <vector>
 
+#include "../files/outputs.hpp"
 #include "../training/hidden_flag.hpp"
 #include "../training/training_flags.hpp"
 
@@ -30,8 +30,7 @@ inline void keep_metrics_out_of_stages(const pipeline_flags& flags) {
     const std::string name = path.filename();
     if (name.starts_with("rank-") && name.find_first_not_of("0123456789", 5) == std::string::npos &&
         same_file(path, std::filesystem::path(flags.checkpoint) / name)) {
-      throw std::invalid_argument("--metrics " + flags.metrics +
-                                  " would overwrite the checkpoint, or be lost with its folder");
+      refuse_output("--metrics", flags.metrics, "the checkpoint, or be lost with its folder");
     }
   }
 }
@@ -54,7 +53,7 @@ pipeline_flags parse_pipeline_flags(rondo::communicator auto& comm, int argc,
       ->default_str("");
   parser.add("--microbatches", flags.microbatches, "N", whole_number(1), "Pieces of each batch");
   parser.parse(comm, argc, argv);
-  require_same(comm, "flags", "--hidden " + CLI::detail::join(flags.hidden, ","));
+  require_same_hidden(comm, flags.hidden);
   together(comm, [&] { keep_metrics_out_of_stages(flags); });
 
   const int layers = static_cast<int>(flags.hidden.size()) + 1;

@@ -13,6 +13,7 @@
 
 #include <rondo/train.hpp>
 
+#include "../counted.hpp"
 #include "../network/adam.hpp"
 #include "../training/sampler.hpp"
 #include "../training/training_state.hpp"

@@ -20,23 +20,23 @@
 
 namespace examples {
 
-struct prediction {
+struct click_prediction {
   double chance;
   bool clicked;
 };
 
 /// The area under the ROC curve: how often a click is rated above a row without one, with half for
 /// a tie. There is none unless both kinds occur.
-inline std::optional<double> auc(std::vector<prediction> rows) {
-  std::ranges::sort(rows, {}, &prediction::chance);
+inline std::optional<double> auc(std::vector<click_prediction> rows) {
+  std::ranges::sort(rows, {}, &click_prediction::chance);
   double clicks = 0;
   double others = 0;
   double wins = 0;
   for (auto tie = rows.begin(); tie != rows.end();) {
     const auto end =
-        std::ranges::upper_bound(tie, rows.end(), tie->chance, {}, &prediction::chance);
+        std::ranges::upper_bound(tie, rows.end(), tie->chance, {}, &click_prediction::chance);
     const auto tied_clicks =
-        static_cast<double>(std::ranges::count(tie, end, true, &prediction::clicked));
+        static_cast<double>(std::ranges::count(tie, end, true, &click_prediction::clicked));
     const double tied_others = static_cast<double>(end - tie) - tied_clicks;
     wins += tied_clicks * (others + tied_others / 2);
     clicks += tied_clicks;
@@ -50,8 +50,8 @@ inline std::optional<double> auc(std::vector<prediction> rows) {
 /// What a pass over the data has found.
 struct click_pass {
   std::int64_t rows = 0;
-  double loss = 0;                      ///< Summed over the rows.
-  std::vector<prediction> predictions;  ///< Of held-out rows, on rank 0.
+  double loss = 0;                            ///< Summed over the rows.
+  std::vector<click_prediction> predictions;  ///< Of held-out rows, on rank 0.
 
   /// All ranks add the same batches, so all throw `shared_error` if training has diverged.
   void add(std::int64_t batch_rows, double batch_loss) {

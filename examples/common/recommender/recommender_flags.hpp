@@ -1,12 +1,12 @@
 // The command line of `train_recommender`.
 #pragma once
 
-#include <stdexcept>
 #include <string>
 
 #include <rondo/collectives.hpp>
 
 #include "../files/csv_flags.hpp"
+#include "../files/outputs.hpp"
 #include "../flag_parser.hpp"
 #include "../together.hpp"
 
@@ -74,10 +74,7 @@ recommender_flags parse_recommender_flags(rondo::communicator auto& comm, int ar
   add_csv_flags(parser.app, flags.csv);
   parser.parse(comm, argc, argv);
 
-  together(comm, [&] {
-    if (!same_file(flags.data, flags.predictions)) return;
-    throw std::invalid_argument("--predictions " + flags.predictions + " would overwrite the data");
-  });
+  together(comm, [&] { protect_file("--predictions", flags.predictions, flags.data, "the data"); });
   return flags;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "../files/outputs.hpp"
 #include "../training/hidden_flag.hpp"
 #include "../training/training_flags.hpp"
 
@@ -42,7 +43,7 @@ search_flags parse_search_flags(rondo::communicator auto& comm, int argc, const 
            "Trials that run at once (default: one a rank)")
       ->default_str("");
   parser.parse(comm, argc, argv);
-  require_same(comm, "flags", "--hidden " + CLI::detail::join(flags.hidden, ","));
+  require_same_hidden(comm, flags.hidden);
   together(comm, [&] { protect_data("--results", flags.results, flags.data); });
   if (flags.groups > comm.size()) {
     throw shared_error("--groups " + std::to_string(flags.groups) + " is more than the " +

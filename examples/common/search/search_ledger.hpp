@@ -14,9 +14,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "../counted.hpp"
 #include "../progress_bar.hpp"
-#include "../training/training_state.hpp"
+#include "../training/training_data.hpp"
 #include "search_flags.hpp"
+#include "search_report.hpp"
 #include "search_results.hpp"
 
 namespace examples {

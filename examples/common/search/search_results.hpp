@@ -1,4 +1,4 @@
-// What a search has found: a file that gains a line as each trial ends, and a ranked table.
+// What a search has found: a file that gains a line as each trial ends.
 #pragma once
 
 #include <algorithm>
@@ -7,21 +7,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <iomanip>
 #include <map>
-#include <ostream>
-#include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
-#include <vector>
 
 #include <nlohmann/json.hpp>
-#include <rondo/train/file_draft.hpp>
 
-#include "../files/raw_file.hpp"
-#include "../flags.hpp"
+#include "../files/locked_file.hpp"
 #include "search_grid.hpp"
 
 namespace examples {
@@ -40,10 +33,7 @@ struct trial_result {
 class results_file {
  public:
   results_file(const std::filesystem::path& path, nlohmann::json setup)
-      : file_(rondo::detail::resolve_target(path), O_RDWR | O_CREAT, path.string()),
-        setup_(std::move(setup)) {
-    if (!rondo::detail::claim_draft(file_.descriptor())) file_.fail("another search is using it");
-    rondo::detail::sync_folder(std::filesystem::absolute(path).parent_path(), path.string());
+      : file_(path, "another search is using it"), setup_(std::move(setup)) {
     std::ifstream lines(path);
     std::int64_t number = 0;
     for (std::string line; std::getline(lines, line);) {
@@ -79,10 +69,7 @@ class results_file {
                                         {"seconds", result.seconds},
                                         {"setup", setup_}};
     const std::string line = (std::exchange(unended_, false) ? "\n" : "") + record.dump() + '\n';
-    if (ftruncate(file_.descriptor(), end_) != 0)
-      rondo::detail::fail_with_errno(file_.name(), "write");
-    file_.write(end_, std::as_bytes(std::span(line)));
-    file_.sync();
+    file_.replace_tail(end_, line);
     end_ += std::ssize(line);
     results_.emplace(subject, result);
   }
@@ -136,44 +123,12 @@ class results_file {
     return found->kind;
   }
 
-  raw_file file_;
+  locked_file file_;
   nlohmann::json setup_;
   std::map<trial, trial_result> results_;
   std::int64_t others_ = 0;
   std::int64_t end_ = 0;  ///< Of the whole lines.
   bool unended_ = false;  ///< Whether the last of them lacks its line feed.
 };
-
-inline constexpr std::string_view result_heading =
-    "epochs  dropout  learning rate  loss           optimizer  train loss  test accuracy";
-
-inline std::ostream& operator<<(std::ostream& out, const trial_result& result) {
-  const trial& subject = result.subject;
-  std::ostream row(out.rdbuf());  // Leaves the caller's formatting alone.
-  row << std::setw(6) << subject.epochs << "  " << std::setw(7) << exact_text(subject.dropout)
-      << "  " << std::setw(13) << exact_text(subject.learning_rate) << "  " << std::left
-      << std::setw(15) << name_of(subject.loss) << std::setw(11) << name_of(subject.optimizer)
-      << std::right;
-  if (result.diverged) {
-    row << std::setw(10) << "diverged";
-  } else {
-    row << std::setprecision(4) << (result.train_loss < 1e4 ? std::fixed : std::scientific)
-        << std::setw(10) << result.train_loss << std::fixed << std::setw(15)
-        << result.test_accuracy;
-  }
-  return out;
-}
-
-/// The most accurate first, and those that diverged last.
-inline void print_ranking(std::ostream& out, std::vector<trial_result> results) {
-  std::ranges::sort(results, {}, [](const trial_result& each) {
-    return std::tuple(each.diverged, -each.test_accuracy, each.subject);
-  });
-  out << "\n place  " << result_heading << '\n';
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    out << std::setw(6) << i + 1 << "  " << results[i] << '\n';
-  }
-  out << std::flush;
-}
 
 }  // namespace examples

@@ -7,15 +7,14 @@
 #include <variant>
 #include <vector>
 
-#include <rondo/core/hash.hpp>
-
+#include "../keyed_random.hpp"
 #include "../network/adam.hpp"
 #include "../network/batch.hpp"
 #include "../network/cross_entropy.hpp"
 #include "../network/layer_stack.hpp"
 #include "../network/momentum_sgd.hpp"
 #include "../network/squared_error.hpp"
-#include "../training/training_run.hpp"
+#include "../training/training_data.hpp"
 #include "search_flags.hpp"
 #include "search_grid.hpp"
 
@@ -30,7 +29,7 @@ class trial_model {
       : on_(&on),
         data_(&data),
         seed_(flags.seed),
-        batch_(on, data.shape(), batch_capacity(flags, data)),
+        batch_(on, data.shape(), batch_capacity(flags.batch, data)),
         layers_(on, network_shape(data.shape().size(), flags.hidden, flags.classes), 0,
                 flags.hidden.size() + 1, batch_.capacity()),
         cross_entropy_(on, batch_.capacity()),
@@ -82,15 +81,14 @@ class trial_model {
   /// Which units an image loses does not depend on the rank that has it.
   void drop_out(matrix<float> y, std::span<const std::int64_t> chosen, std::int64_t epoch,
                 std::size_t layer) const {
-    using rondo::detail::mix;
-    const std::uint64_t key = mix(mix(mix(0, seed_), epoch), layer);
+    const std::uint64_t key = mix_key(mix_key(mix_key(0, seed_), epoch), layer);
     const auto lowest_kept = static_cast<std::uint64_t>(trial_.dropout * 0x1p32);
     const float scale = gain();
     float* value = y.data;
     for (const std::int64_t image : chosen) {
-      const std::uint64_t own = mix(key, image);
+      const std::uint64_t own = mix_key(key, image);
       for (std::int64_t unit = 0; unit < y.columns; ++unit) {
-        *value++ *= mix(mix(own, unit), 0) >> 32U >= lowest_kept ? scale : 0;
+        *value++ *= mix_key(mix_key(own, unit), 0) >> 32U >= lowest_kept ? scale : 0;
       }
     }
   }

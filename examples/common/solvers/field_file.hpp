@@ -1,7 +1,6 @@
 // Reads and writes a distributed field. Each rank moves its own rows, so none holds the whole.
 #pragma once
 
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +12,7 @@
 
 #include <rondo/halo.hpp>
 
+#include "../files/npy_header.hpp"
 #include "../files/raw_file.hpp"
 #include "../files/replace_file.hpp"
 
@@ -71,23 +71,6 @@ void read_box(const raw_file& file, std::int64_t offset, const rondo::patch<Dime
   detail::for_each_own_row(local, field, [&](std::int64_t byte, std::span<T> row) {
     file.read(offset + byte, std::as_writable_bytes(row));
   });
-}
-
-/// What comes before a row-major array in a .npy file of version 1. `type` is NumPy's name.
-inline std::string npy_preamble(std::span<const std::int64_t> extents, const char* type = "f8") {
-  std::string shape;
-  for (const std::int64_t each : extents)
-    shape += (shape.empty() ? "" : ", ") + std::to_string(each);
-  std::string header = std::endian::native == std::endian::big ? "{'descr': '>" : "{'descr': '<";
-  header += type;
-  header +=
-      "', 'fortran_order': False, 'shape': (" + shape + (extents.size() == 1 ? ",), }" : "), }");
-
-  // NumPy starts the data at a multiple of 64 bytes, so that it can be mapped.
-  const std::string magic("\x93NUMPY\x01\x00", 8);
-  header.append(63 - (magic.size() + 2 + header.size()) % 64, ' ').push_back('\n');
-  return magic + static_cast<char>(header.size() % 256) + static_cast<char>(header.size() / 256) +
-         header;
 }
 
 /// Collective. Writes a field of doubles as `write_box` does, and fails as `replace_file` does.

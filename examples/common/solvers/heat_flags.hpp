@@ -12,6 +12,7 @@
 
 #include <rondo/collectives.hpp>
 
+#include "../files/outputs.hpp"
 #include "../files/replace_file.hpp"
 #include "../flags.hpp"
 #include "../terminal.hpp"
@@ -116,9 +117,8 @@ heat_flags parse_heat_flags(rondo::communicator auto& comm, int argc, const char
     if (!size.empty() && size.size() != 3) {
       throw std::invalid_argument("--size: expected one number, or three (see --help)");
     }
-    if (same_file(flags.output, flags.checkpoint) || same_file(flags.output, restart)) {
-      throw std::invalid_argument("--output " + flags.output + " would overwrite the checkpoint");
-    }
+    protect_file("--output", flags.output, flags.checkpoint, "the checkpoint");
+    protect_file("--output", flags.output, restart, "the checkpoint");
   });
   if (!size.empty()) {
     problem.extents = {size[2], size[1], size[0]};

@@ -1,7 +1,6 @@
 // What the wave solver prints: its setting, its progress and its speed.
 #pragma once
 
-#include <chrono>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -12,6 +11,7 @@
 #include <rondo/halo.hpp>
 
 #include "../progress_bar.hpp"
+#include "../stopwatch.hpp"
 #include "wave_flags.hpp"
 
 namespace examples {
@@ -31,10 +31,7 @@ class wave_report {
 
   /// Runs one step. Only the time spent here counts towards the rate.
   void time_step(std::invocable auto step) {
-    const auto start = std::chrono::steady_clock::now();
-    step();
-    elapsed_ += std::chrono::steady_clock::now() - start;
-
+    stepping_.time(step);
     ++done_;
     if (bar_) bar_->show(done_);
     if (style_ == progress_style::lines && 10 * done_ / steps_ > 10 * (done_ - 1) / steps_) {
@@ -52,7 +49,7 @@ class wave_report {
       if (!std::isfinite(u(i, j))) overflowed = 1;
     });
     overflowed = rondo::allreduce(comm, overflowed, rondo::max);
-    const double seconds = rondo::allreduce(comm, elapsed_.count(), rondo::max);
+    const double seconds = rondo::allreduce(comm, stepping_.seconds(), rondo::max);
     if (comm.rank() != 0) return;
 
     const double updates = static_cast<double>(cells_) * static_cast<double>(done_);
@@ -68,7 +65,7 @@ class wave_report {
   progress_style style_;
   std::optional<progress_bar> bar_;
   std::int64_t done_ = 0;
-  std::chrono::duration<double> elapsed_{};
+  stopwatch stepping_;
 };
 
 }  // namespace examples

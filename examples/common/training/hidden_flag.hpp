@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "../flags.hpp"
+#include "../together.hpp"
 
 namespace examples {
 
@@ -21,6 +22,11 @@ inline void add_hidden_flag(CLI::App& app, std::vector<int>& hidden) {
   app.add_option_function<std::string>("--hidden", read, "Units in each hidden layer")
       ->type_name("N,N")
       ->default_str(CLI::detail::join(hidden, ","));
+}
+
+/// Collective. Throws `shared_error` unless all ranks were given the same list.
+void require_same_hidden(rondo::communicator auto& comm, const std::vector<int>& hidden) {
+  require_same(comm, "flags", "--hidden " + CLI::detail::join(hidden, ","));
 }
 
 }  // namespace examples

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 #include <utility>
 
 #include "../files/idx.hpp"
@@ -50,52 +49,7 @@ inline image_set read_image_set(const std::filesystem::path& folder, const std::
       {images.extents[1], images.extents[2]}, std::move(images.values), std::move(labels.values)};
 }
 
-/// Whether `file` is `folders` below `data`, as it is written or with its links followed.
-inline bool lies_below(std::filesystem::path file, int folders, const std::filesystem::path& data) {
-  for (int i = 0; i < folders; ++i) file = file.parent_path();
-  std::error_code absent;
-  return std::filesystem::equivalent(file.parent_path(), data, absent);
-}
-
-inline bool is_named_as_data(const std::filesystem::path& file, const std::filesystem::path& data) {
-  if (file.extension() == ".npy") return lies_below(file, 2, data);
-  return file.filename().string().find("-ubyte") != std::string::npos && lies_below(file, 0, data);
-}
-
-/// Whether one of the data set's files is a link to `file`.
-inline bool is_linked_from(const std::filesystem::path& file, const std::filesystem::path& data) {
-  std::error_code absent;
-  for (const char* folder : {".", "train/x", "train/y", "test/x", "test/y"}) {
-    for (const auto& entry : std::filesystem::directory_iterator(data / folder, absent)) {
-      if (std::filesystem::equivalent(entry, file, absent) && is_named_as_data(entry, data)) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
 }  // namespace detail
-
-/// Whether `file` is, or would become, part of the data set in the folder `data`: a *-ubyte* file
-/// in it, or a .npy file two folders below it, or what either links to. False if either path is
-/// empty.
-inline bool is_data_file(const std::filesystem::path& file, const std::filesystem::path& data) {
-  if (file.empty() || data.empty()) return false;
-  std::error_code unreachable;
-  const std::filesystem::path written = std::filesystem::absolute(file, unreachable);
-  return detail::is_named_as_data(written.lexically_normal(), data) ||
-         detail::is_named_as_data(std::filesystem::weakly_canonical(written, unreachable), data) ||
-         (std::filesystem::exists(file, unreachable) && detail::is_linked_from(file, data));
-}
-
-/// Throws `std::invalid_argument` if the `output` that `flag` names is such a file.
-inline void protect_data(const std::string& flag, const std::string& output,
-                         const std::filesystem::path& data) {
-  if (is_data_file(output, data)) {
-    throw std::invalid_argument(flag + ' ' + output + " would overwrite the data");
-  }
-}
 
 /// Reads any number of images of any one size, with labels below `classes`. Throws a
 /// `std::runtime_error` that names the file and the fault.

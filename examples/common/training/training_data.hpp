@@ -54,6 +54,12 @@ struct training_data {
   }
 };
 
+/// The most samples that a rank's batch will hold, if a step takes up to `samples`.
+inline std::int64_t batch_capacity(int samples, const training_data& data) {
+  return std::clamp<std::int64_t>(std::max(data.train.held.size(), data.test.held.size()), 1,
+                                  samples);
+}
+
 namespace detail {
 
 inline training_data read_whole(const rondo::host_side& comm, const std::filesystem::path& folder,

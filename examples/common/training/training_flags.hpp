@@ -2,11 +2,11 @@
 #pragma once
 
 #include <ostream>
-#include <stdexcept>
 #include <string>
 
 #include <rondo/collectives.hpp>
 
+#include "../files/outputs.hpp"
 #include "../flag_parser.hpp"
 #include "../together.hpp"
 #include "mnist.hpp"
@@ -65,9 +65,7 @@ class training_parser : public flag_parser {
   static void check_outputs(const training_flags& flags) {
     protect_data("--metrics", flags.metrics, flags.data);
     protect_data("--checkpoint", flags.checkpoint, flags.data);
-    if (same_file(flags.metrics, flags.checkpoint)) {
-      throw std::invalid_argument("--metrics " + flags.metrics + " would overwrite the checkpoint");
-    }
+    protect_file("--metrics", flags.metrics, flags.checkpoint, "the checkpoint");
   }
 
   training_flags* flags_;

@@ -1,7 +1,6 @@
 // What surrounds a trainer's step: epochs, batches, metrics and checkpoints.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
@@ -29,12 +28,6 @@ struct training_step {
   stopwatch& computing;  ///< The rest of a step's time is reported as communication.
 };
 
-/// The most samples that a rank's batch will hold.
-inline std::int64_t batch_capacity(const training_flags& flags, const training_data& data) {
-  return std::clamp<std::int64_t>(std::max(data.train.held.size(), data.test.held.size()), 1,
-                                  flags.batch);
-}
-
 /// It borrows its arguments. Every member is collective, and throws `shared_error` on all ranks.
 template <rondo::memory_space Space>
 class training_run {
@@ -46,9 +39,11 @@ class training_run {
         comm_(comm),
         flags_(&flags),
         data_(&data),
-        batch_(together(
-            comm_,
-            [&] { return batch<float, Space>(on, data.shape(), batch_capacity(flags, data)); })),
+        batch_(together(comm_,
+                        [&] {
+                          return batch<float, Space>(on, data.shape(),
+                                                     batch_capacity(flags.batch, data));
+                        })),
         log_(together(comm_, [&] { return metrics_file(flags.metrics); })) {}
 
   /// Trains to the last epoch. `train` takes a step and scores this rank's samples; `evaluate` only

@@ -9,6 +9,7 @@
 
 #include <rondo/train.hpp>
 
+#include "../counted.hpp"
 #include "../files/replace_file.hpp"
 #include "../network/cross_entropy.hpp"
 #include "../network/parameters.hpp"
@@ -50,10 +51,6 @@ struct run_identity {
            " training images in " + (partitioned != 0 ? ".npy" : "IDX") + " files";
   }
 };
-
-inline std::string counted(std::int64_t count, const char* noun) {
-  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
-}
 
 /// It borrows what is added to it. Trouble with the file throws `shared_error` on all ranks.
 template <rondo::memory_space Space>

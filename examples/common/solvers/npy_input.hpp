@@ -12,9 +12,9 @@
 
 #include <rondo/halo.hpp>
 
-#include "../solvers/field_file.hpp"
-#include "npy_header.hpp"
-#include "raw_file.hpp"
+#include "../files/npy_header.hpp"
+#include "../files/raw_file.hpp"
+#include "field_file.hpp"
 
 namespace examples {
 

@@ -1,0 +1,41 @@
+// A file that one process at a time adds to, and whose additions outlast a power cut.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <rondo/train/file_draft.hpp>
+
+#include "raw_file.hpp"
+
+namespace examples {
+
+/// Failures throw a `std::runtime_error` that starts with the path.
+class locked_file {
+ public:
+  /// Makes the file if there is none. Fails with `if_taken` if another process has locked it.
+  locked_file(const std::filesystem::path& path, const std::string& if_taken)
+      : file_(rondo::detail::resolve_target(path), O_RDWR | O_CREAT, path.string()) {
+    if (!rondo::detail::claim_draft(file_.descriptor())) fail(if_taken);
+    rondo::detail::sync_folder(std::filesystem::absolute(path).parent_path(), path.string());
+  }
+
+  /// Puts `text` in the place of all from byte `offset` on. Returns once it is on the disk.
+  void replace_tail(std::int64_t offset, std::string_view text) const {
+    if (ftruncate(file_.descriptor(), offset) != 0) {
+      rondo::detail::fail_with_errno(file_.name(), "write");
+    }
+    file_.write(offset, std::as_bytes(std::span(text)));
+    file_.sync();
+  }
+
+  [[noreturn]] void fail(const std::string& problem) const { file_.fail(problem); }
+
+ private:
+  raw_file file_;
+};
+
+}  // namespace examples
