@@ -6,6 +6,7 @@
 #include "rondo/train/adjoint.hpp"
 #include "rondo/train/batch_norm.hpp"
 #include "rondo/train/checkpoint.hpp"
+#include "rondo/train/combine.hpp"
 #include "rondo/train/compressor.hpp"
 #include "rondo/train/data_files.hpp"
 #include "rondo/train/data_shards.hpp"

@@ -2,6 +2,10 @@
 #include "adapters/grid_check.hpp"
 #include "support/ranks.hpp"
 
+static_assert(!rondo::detail::lasting<Kokkos::View<double*, Kokkos::HostSpace>>);
+static_assert(
+    rondo::detail::lasting<Kokkos::View<double*, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>>);
+
 TEST_CASE("Kokkos views pair up by index, in every layout") {
   const Kokkos::ScopeGuard kokkos;
   test::on_ranks({2, 3}, [](const test::communicator& comm) {

@@ -5,6 +5,7 @@
 
 #include "gpu/world.hpp"
 #include "rondo/rondo.hpp"
+#include "rondo/train/adasum.hpp"
 
 namespace {
 
@@ -146,6 +147,19 @@ TEST_CASE("an error in one communicator ends a wait for another on its GPU") {
     expect_error<rondo::transport_error>(work, {"link down"});
     if (comm.rank() == 1) standin::release(comm.stream());
     expect(standin::was_aborted(handle));
+  });
+}
+
+TEST_CASE("one rank's lack of memory for an exact sum or adasum is an error on all") {
+  test::on_gpus({3}, [](const gpus& comm) {
+    auto data = test::upload(comm, std::vector<float>(10, 1));
+    const auto refused = [&](const std::function<void()>& call) {
+      if (comm.rank() == 2) standin::fail_next("cudaMalloc", cudaErrorMemoryAllocation);
+      expect_error<rondo::argument_error>(call, {"rank 2"});
+      call();
+    };
+    refused([&] { expect(rondo::exact_sum(comm, data) == 30); });
+    refused([&] { rondo::train::adasum(comm, data); });
   });
 }
 

@@ -45,6 +45,21 @@ TEST_CASE("halos of device fields are the host's") {
   });
 }
 
+TEST_CASE("a GPU's communicator adopts a decomposition, and finds index lists") {
+  test::on_gpus({1, 3}, [](const test::gpus& comm) {
+    const int size = comm.size();
+    const int first = 2 * comm.rank();
+    const auto cells = rondo::grid<2>::adopt(comm, {2 * size, 5}, {{first, 0}, {first + 2, 5}});
+    test::expect(cells.box_of(size - 1).lower[0] == 2 * size - 2);
+
+    const std::vector<int> wanted{(first + 3) % (2 * size)};
+    const auto lists = rondo::find_index_lists(comm, 2, wanted);
+    auto storage = test::upload(comm, std::vector<int>{first, first + 1, -1});
+    rondo::halo{comm, lists, storage}.run(storage);
+    test::expect(test::download(comm, storage).back() == wanted.front());
+  });
+}
+
 TEST_CASE("index lists on a GPU are the host's, with a row that is sent twice") {
   test::on_gpus({1, 2, 3}, [](const test::gpus& comm) {
     const int size = comm.size();

@@ -160,6 +160,25 @@ TEST_CASE("a full disk leaves the last checkpoint, and nothing else") {
   });
 }
 
+TEST_CASE("a save goes through a symbolic link, and refuses a broken one") {
+  on_ranks({2}, [](const communicator& comm) {
+    for (const bool file_per_rank : {false, true}) {
+      const own_disk disk;
+      const host_state state{comm, 10, file_per_rank};
+      fs::create_symlink("state", disk / "link");
+      expect_error<train::file_error>([&] { state.saved.save(disk / "link"); },
+                                      {"link: cannot write", "broken symbolic link"});
+      expect(fs::is_symlink(disk / "link") && disk.entries() == 1);
+
+      write_file(disk / "state", "older");
+      state.saved.save(disk / "link");
+      const host_state loaded{comm, 0, file_per_rank};
+      expect(fs::is_symlink(disk / "link") && loaded.saved.resume(disk / "state") &&
+             loaded == state);
+    }
+  });
+}
+
 TEST_CASE("the ranks' own files are always of one save") {
   on_ranks({2, 3}, [](const communicator& comm) {
     const own_disk disk;

@@ -116,6 +116,11 @@ void groups_refuse_bad_lists(const any_communicator<Space>& comm) {
     expect_error<rondo::mismatch_error>([&] { reduce({first, turned}); },
                                         {"entry 1", "float32[2, 3]", "float32[3, 2]", culprit});
     expect_error<rondo::mismatch_error>([&] { reduce({first}); }, {"entry 1", "missing", culprit});
+    for (const double usual : {1.0, 0.25}) {
+      const train::scaling scale{1, odd ? 0.5 : usual};
+      expect_error<rondo::mismatch_error>(
+          [&] { train::grouped_allreduce(comm, memory, rondo::sum, scale); }, {"scaled by 0.5"});
+    }
     expect_error<rondo::mismatch_error>(
         [&] {
           odd ? train::grouped_broadcast(comm, std::tie(first, integers), 0)

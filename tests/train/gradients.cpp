@@ -1,3 +1,4 @@
+#include "rondo/communicator/threads.hpp"
 #include "train/adasum_cases.hpp"
 #include "train/bucket_cases.hpp"
 #include "train/compression_cases.hpp"
@@ -110,4 +111,16 @@ TEST_CASE("an exception from a compressor stops every rank") {
 
 TEST_CASE("destroying buckets in mid-step stops every rank") {
   test::on_ranks({2, 3}, test::gradients::buckets_are_dropped, rondo::options{});
+}
+
+TEST_CASE("buckets keep a temporary communicator alive") {
+  const auto step = [](rondo::threads::communicator& comm) {
+    std::vector<float> gradient(5, static_cast<float>(comm.rank()));
+    rondo::train::gradient_buckets<float> buckets{comm.split(0, 0), {{"w", gradient}}};
+    buckets.begin();
+    buckets.ready("w");
+    buckets.finish();
+    test::expect(gradient == std::vector<float>(5, 1));
+  };
+  REQUIRE_NOTHROW(rondo::threads::run(3, step));
 }

@@ -1,4 +1,4 @@
-#include "rondo/communicator/threads.hpp"
+#include "rondo/train/adasum.hpp"
 #include "rondo/train/fusion.hpp"
 #include "support/heap.hpp"
 #include "train/sharded_cases.hpp"
@@ -76,16 +76,15 @@ TEST_CASE("a repeated sharded step allocates nothing") {
   });
 }
 
-TEST_CASE("buckets keep a temporary communicator alive") {
-  const auto step = [](rondo::threads::communicator& comm) {
-    values gradient(5, static_cast<float>(comm.rank()));
-    train::gradient_buckets<float> buckets{comm.split(0, 0), {{"w", gradient}}};
-    buckets.begin();
-    buckets.ready("w");
-    buckets.finish();
-    expect(gradient == values(5, 1));
-  };
-  REQUIRE_NOTHROW(rondo::threads::run(3, step));
+TEST_CASE("adasum without memory for its copies is refused, and the ranks go on") {
+  on_ranks({1, 3}, [](const communicator& comm) {
+    values gradient(4, 1);
+    const auto vast = rondo::view(gradient.data(), {index{1} << 50});
+    expect_error<rondo::argument_error>([&] { train::adasum(comm, vast); },
+                                        {"no memory for adasum"});
+    train::adasum(comm, gradient);
+    expect(gradient == values(4, 1));
+  });
 }
 
 }  // namespace

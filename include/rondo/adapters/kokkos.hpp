@@ -15,7 +15,8 @@ namespace rondo {
 template <class View>
   requires(Kokkos::is_view<View>::value && element<typename View::value_type>)
 struct adapter<View> {
-  static constexpr bool borrowed = true;
+  // Any other view, even a subview, may be its memory's last owner.
+  static constexpr bool borrowed = View::traits::memory_traits::is_unmanaged != 0;
 
   static auto view(const View& data) {
     using reach = Kokkos::SpaceAccessibility<Kokkos::HostSpace, typename View::memory_space>;

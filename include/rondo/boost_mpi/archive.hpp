@@ -13,7 +13,6 @@
 #include <span>
 #include <streambuf>
 #include <string>
-#include <string_view>
 #include <type_traits>
 
 #include "rondo/core/error.hpp"
@@ -68,19 +67,6 @@ void load_object(T& object, std::span<char> bytes) {
   reading_buffer buffer{bytes};
   boost::archive::binary_iarchive{buffer, archive_flags} >> object;
   if (buffer.in_avail() > 0) refuse("it left ", buffer.in_avail(), " of the saved bytes unread");
-}
-
-/// Runs `work`, and returns why it failed, or nothing.
-template <std::invocable Work>
-std::string complaint_from(std::string_view doing, const Work& work) {
-  try {
-    work();
-    return {};
-  } catch (const std::exception& failure) {
-    return text(doing, " failed: ", cause_of(failure));
-  } catch (...) {
-    return text(doing, " failed with an unknown exception");
-  }
 }
 
 }  // namespace rondo::detail

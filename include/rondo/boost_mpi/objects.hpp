@@ -1,10 +1,6 @@
 #pragma once
 
 // Calls on any object that Boost.Serialization handles. They take a communicator of any kind.
-//
-// In the collectives, ranks agree on the type, the root and the name, or all throw
-// `mismatch_error`. If saving or loading throws on one rank, all throw `argument_error` with its
-// message.
 
 #include <cstddef>
 #include <cstdint>
@@ -33,18 +29,18 @@ class object_call {
   object_call(const Comm& comm, std::string_view name, const label& where)
       : ranks{comm, where}, description_{text(name, " of ", object_name<T>())}, where_{where} {}
 
-  void saving(const std::invocable auto& work) const { stage("saving the object", work); }
-  void loading(const std::invocable auto& work) const { stage("loading an object", work); }
+  void saving(const std::invocable auto& work) const { stage("saving the object failed: ", work); }
+  void loading(const std::invocable auto& work) const { stage("loading an object failed: ", work); }
 
   void make_room(std::string& bytes, std::size_t size) const {
-    stage("making room for the object", [&] { bytes.resize(size); });
+    stage("making room for the object failed: ", [&] { bytes.resize(size); });
   }
 
   host_side ranks;
 
  private:
-  void stage(std::string_view doing, const std::invocable auto& work) const {
-    rondo::agree(ranks, description_, detail::complaint_from(doing, work), where_);
+  void stage(std::string_view preface, const std::invocable auto& work) const {
+    rondo::agree(ranks, description_, detail::failure_of(work, preface), where_);
   }
 
   std::string description_;
@@ -81,6 +77,8 @@ struct alignas(64) object_notice {
 }  // namespace detail
 
 /// Loads the root's object into every other rank's. One that fails to load may be left in part.
+/// Ranks agree on the type, the root and the name, or all throw `mismatch_error`. If saving or
+/// loading throws on one rank, all throw `argument_error` with its message.
 template <communicator Comm, detail::archivable T>
 void broadcast_object(const Comm& comm, T& object, int root, const label& where = {}) {
   const detail::object_call<T> call{comm, "broadcast_object", where};
@@ -98,7 +96,8 @@ void broadcast_object(const Comm& comm, T& object, int root, const label& where 
   });
 }
 
-/// Returns every rank's object, in rank order, on the root, and nothing elsewhere.
+/// Returns every rank's object, in rank order, on the root, and nothing elsewhere. Ranks agree, and
+/// throw, as in `broadcast_object`.
 template <communicator Comm, detail::archivable_value T>
 [[nodiscard]] std::vector<T> gather_objects(const Comm& comm, const T& own, int root,
                                             const label& where = {}) {
@@ -108,7 +107,7 @@ template <communicator Comm, detail::archivable_value T>
   });
 }
 
-/// Returns every rank's object, in rank order.
+/// Returns every rank's object, in rank order. Ranks agree, and throw, as in `broadcast_object`.
 template <communicator Comm, detail::archivable_value T>
 [[nodiscard]] std::vector<T> allgather_objects(const Comm& comm, const T& own,
                                                const label& where = {}) {
@@ -119,7 +118,7 @@ template <communicator Comm, detail::archivable_value T>
 }
 
 /// Returns, on rank r, the root's `objects[r]`. The root passes one for each rank; the other ranks'
-/// are ignored.
+/// are ignored. Ranks agree, and throw, as in `broadcast_object`.
 template <communicator Comm, detail::archivable_value T>
 [[nodiscard]] T scatter_objects(const Comm& comm, const std::vector<T>& objects, int root,
                                 const label& where = {}) {
@@ -154,7 +153,7 @@ void send_object(const Comm& comm, const T& object, int to, const detail::taggin
   const std::string& name = detail::object_name<T>();
   std::string bytes = name;
   const std::string complaint =
-      detail::complaint_from("saving the object", [&] { detail::save_object(object, bytes); });
+      detail::failure_of([&] { detail::save_object(object, bytes); }, "saving the object failed: ");
   if (!complaint.empty()) bytes = name + complaint;
   const detail::object_notice notice{bytes.size(), static_cast<std::uint32_t>(name.size()),
                                      complaint.empty() ? 0U : 1U};
@@ -179,8 +178,8 @@ status recv_object(const Comm& comm, T& object, int from, const detail::tagging&
   };
 
   std::string bytes;
-  const std::string no_room =
-      detail::complaint_from("making room for the object", [&] { bytes.resize(notice.all_bytes); });
+  const std::string no_room = detail::failure_of([&] { bytes.resize(notice.all_bytes); },
+                                                 "making room for the object failed: ");
   try {
     rondo::recv(ranks, bytes, got.source, got.tag, place);
   } catch (const mismatch_error&) {
@@ -193,9 +192,9 @@ status recv_object(const Comm& comm, T& object, int from, const detail::tagging&
     throw argument_error{about(detail::text("there, ", bytes.substr(name.size())))};
   if (name != detail::object_name<T>())
     throw mismatch_error{about(detail::text("it sent ", name, ", not ", detail::object_name<T>()))};
-  const std::string complaint = detail::complaint_from("loading the object", [&] {
-    detail::load_object(object, std::span{bytes}.subspan(name.size()));
-  });
+  const std::string complaint = detail::failure_of(
+      [&] { detail::load_object(object, std::span{bytes}.subspan(name.size())); },
+      "loading the object failed: ");
   if (!complaint.empty()) throw argument_error{about(complaint)};
   return got;
 }

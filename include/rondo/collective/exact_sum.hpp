@@ -34,16 +34,11 @@ consteval bool check_exact_data() {
   }
 }
 
-/// Rounds the sum of what `fill` adds on each rank. If it refuses its arguments, all ranks throw.
+/// Rounds the sum of what `fill` adds on each rank. If it throws on one, all ranks throw.
 template <float_or_double T, std::invocable<exact_accumulator<T>&> Fill>
 T sum_over_ranks(driver& engine, fold name, const label& where, const Fill& fill) {
   exact_accumulator<T> total;
-  objection fault;
-  try {
-    fill(total);
-  } catch (const argument_error& refusal) {
-    fault = {std::string{cause_of(refusal)}};
-  }
+  objection fault{detail::failure_of([&] { fill(total); })};
   const auto record = rondo::view(&total, {1});
   launcher<mode::blocking> launch{engine, where};
   call& said = launch.said();
@@ -60,7 +55,7 @@ T sum_over_ranks(driver& engine, fold name, const label& where, const Fill& fill
 
 /// The sum of every element on every rank, rounded once. Ranks may hold any number of floats or
 /// doubles. They agree on the type and the name, or all throw `mismatch_error`. One rank's bad
-/// view throws `argument_error` on all.
+/// view, or lack of memory, throws `argument_error` on all.
 template <communicator Comm, detail::meant_as_data Data>
 [[nodiscard]] typename detail::exact_result<Data>::type exact_sum(const Comm& comm,
                                                                   const Data& values,

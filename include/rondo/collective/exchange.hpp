@@ -83,7 +83,8 @@ class [[nodiscard]] exchange : public persistent {
       : exchange{comm.side(device_space{}), transfers, where} {}
 
   /// Between runs, points one of the transfers, by its position, at other memory with the same
-  /// layout. `first` is the new address of its first element.
+  /// layout. `first` is the new address of its first element. It involves no other rank, and throws
+  /// `argument_error` if there is no such transfer or a run is under way.
   void rebind(std::size_t position, const void* first) {
     std::vector<detail::message>& items = idle_job().messages;
     if (position >= items.size()) detail::refuse("the exchange has no transfer ", position);

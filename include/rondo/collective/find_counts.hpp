@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "rondo/call/checks.hpp"
 #include "rondo/collective/dispatch.hpp"
 #include "rondo/core/tensor.hpp"
 
@@ -26,6 +28,19 @@ template <tensor_like In>
 using gathered_from = gathered<value_of<In>, std::max<std::size_t>(view_of<In>::rank(), 1),
                                typename view_of<In>::space_type>;
 
+/// Makes room for the rows that `result` counts, each like those of `own_shape`. Returns the
+/// complaint, if it cannot.
+template <element T, std::size_t Rank, memory_space Space>
+std::string allocate_gathered(gathered<T, Rank, Space>& result, std::span<const index> own_shape) {
+  typename tensor<T, Rank, Space>::shape_type shape{};
+  std::ranges::copy(own_shape, shape.begin());
+  shape[0] = 0;
+  for (const index rows : result.counts) shape[0] = std::min(shape[0] + rows, max_bytes + 1);
+  const std::string cause = detail::failure_of([&] { result.all = tensor<T, Rank, Space>{shape}; });
+  if (cause.empty()) return {};
+  return text("no memory for a result of ", to_text(shape), ": ", cause);
+}
+
 /// A call in two halves: the ranks learn the counts, and then move the data into a new tensor.
 template <tensor_like In>
 class count_finder final : public sequel {
@@ -42,12 +57,11 @@ class count_finder final : public sequel {
 
   /// Describes the first half.
   void lead(collective& subject) {
-    try {
+    std::string complaint = detail::failure_of([&] {
       check_buffer(detail::erase(in_), "the input", false);
       if (rest_.input_counts) read_sent(*rest_.input_counts, subject.input_parts);
-    } catch (const argument_error& refusal) {
-      subject.fault = {std::string{cause_of(refusal)}};
-    }
+    });
+    if (!complaint.empty()) subject.fault = {std::move(complaint)};
     counts_view_ = view(result.counts);
     subject.said =
         detail::records_call(traits_of(rest_.kind).even, counts_view_, purpose_, *rest_.where);
@@ -55,16 +69,9 @@ class count_finder final : public sequel {
   }
 
   void follow(collective& subject) override {
-    typename decltype(out_)::shape_type shape{};
-    std::ranges::copy(detail::erase(in_).shape(), shape.begin());
     if (!receives_) result.counts.clear();
-    shape[0] = 0;
-    for (const index rows : result.counts) shape[0] = std::min(shape[0] + rows, max_bytes + 1);
-    try {
-      result.all = decltype(result.all){shape};
-    } catch (const std::exception& failure) {
-      subject.fault = {text("no memory for a result of ", to_text(shape), ": ", cause_of(failure))};
-    }
+    std::string complaint = detail::allocate_gathered(result, detail::erase(in_).shape());
+    if (!complaint.empty()) subject.fault = {std::move(complaint)};
     out_ = result.all.view();
     received_ = counts{result.counts};
     rest_.output_counts = &received_;

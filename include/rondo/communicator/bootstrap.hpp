@@ -17,6 +17,7 @@
 #include "rondo/call/launch.hpp"
 #include "rondo/communicator/tuning_file.hpp"
 #include "rondo/core/counts.hpp"
+#include "rondo/core/scalar_kernels.hpp"
 #include "rondo/core/variables.hpp"
 #include "rondo/engine/engine.hpp"
 #include "rondo/engine/pool.hpp"

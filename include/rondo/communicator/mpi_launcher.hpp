@@ -25,7 +25,8 @@ inline constexpr launcher_sign slurm_sign{"SLURM_STEP_NUM_TASKS", "Slurm's srun"
 
 /// Zero if that launcher is not at work.
 inline int processes_started(const launcher_sign& sign) {
-  const char* value = std::getenv(sign.variable);  // NOLINT(concurrency-mt-unsafe): rondo sets none
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): rondo sets variables only in nccl::pick_gpu
+  const char* value = std::getenv(sign.variable);
   int count = 0;
   if (value) read_value(value, count);
   return count;

@@ -14,6 +14,7 @@
 
 #include "rondo/call/launch.hpp"
 #include "rondo/collective/sides.hpp"
+#include "rondo/engine/rank_state.hpp"
 #include "rondo/transport/cuda.hpp"
 
 namespace rondo {

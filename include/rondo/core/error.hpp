@@ -89,6 +89,20 @@ inline std::string_view cause_of(const std::exception& failure) {
   return message.starts_with(prefix) ? message.substr(prefix.size()) : message;
 }
 
+/// Runs `work`. Returns nothing only if that did not throw, and otherwise `preface` and the cause.
+template <std::invocable Work>
+std::string failure_of(const Work& work, std::string_view preface = {}) {
+  try {
+    work();
+    return {};
+  } catch (const std::exception& failure) {
+    const std::string_view cause = cause_of(failure);
+    return text(preface, cause.empty() ? "an exception with no message" : "", cause);
+  } catch (...) {
+    return text(preface, "an unknown exception");
+  }
+}
+
 [[noreturn, gnu::cold, gnu::noinline]] inline void refuse_with(std::initializer_list<word> words) {
   throw argument_error{join(words)};
 }

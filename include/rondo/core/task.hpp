@@ -37,6 +37,13 @@ struct partition {
   }
 };
 
+/// Piece `number` of `total` things in `pieces`. Sizes differ by at most 1, the larger first.
+constexpr part even_share(index total, index pieces, index number) {
+  const index base = total / pieces;
+  const index lucky = total % pieces;
+  return {number * base + std::min(number, lucky), base + (number < lucky ? 1 : 0)};
+}
+
 /// Where some elements are: at a dense address, or else from number `first` on in a layout.
 struct place {
   std::byte* dense = nullptr;

@@ -128,12 +128,7 @@ std::string check_each(const std::tuple<Views...>& views, const Check& check) {
 /// The complaint about a field that no call could write to, if any.
 template <any_view View>
 std::string check_field(const View& field, std::size_t number) {
-  try {
-    check_buffer(erase(field), text("field ", number), true);
-    return {};
-  } catch (const argument_error& refusal) {
-    return std::string{cause_of(refusal)};
-  }
+  return detail::failure_of([&] { check_buffer(erase(field), text("field ", number), true); });
 }
 
 }  // namespace rondo::detail

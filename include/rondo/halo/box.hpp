@@ -92,22 +92,33 @@ struct box {
   }
 };
 
-/// Calls `visit(i, j, ...)` for each cell of a box, with the last index running fastest.
+namespace detail {
+
+template <class Visit, std::size_t Dimensions, std::same_as<std::int64_t>... Indices>
+constexpr bool takes_indices() {
+  if constexpr (sizeof...(Indices) == Dimensions) {
+    return std::is_invocable_v<Visit&, Indices&...>;
+  } else {
+    return takes_indices<Visit, Dimensions, Indices..., std::int64_t>();
+  }
+}
+
+/// What can be called with one index for each axis.
+template <class Visit, std::size_t Dimensions>
+concept cell_visitor = takes_indices<Visit, Dimensions>();
+
+/// The loops over the axes that `outer` leaves open.
 template <std::size_t Dimensions, class Visit, std::same_as<std::int64_t>... Outer>
-  requires(std::is_class_v<std::remove_cvref_t<Visit>> ||
-           std::is_function_v<std::remove_pointer_t<std::remove_cvref_t<Visit>>>)
-constexpr void for_each_cell(const box<Dimensions>& cells, Visit&& visit, Outer... outer) {
+constexpr void visit_cells(const box<Dimensions>& cells, Visit& visit, Outer... outer) {
   constexpr std::size_t axis = sizeof...(Outer);
   if constexpr (axis == Dimensions) {
     visit(outer...);
   } else {
     const std::int64_t end = cells.upper[axis];
     for (std::int64_t i = cells.lower[axis]; i < end; ++i)
-      rondo::for_each_cell(cells, visit, outer..., i);
+      detail::visit_cells(cells, visit, outer..., i);
   }
 }
-
-namespace detail {
 
 /// A box, or its two corners in braces with integers of any types.
 template <std::size_t Dimensions>
@@ -123,6 +134,12 @@ std::string to_text(const box<Dimensions>& cells) {
 }
 
 }  // namespace detail
+
+/// Calls `visit(i, j, ...)` for each cell of a box, with the last index running fastest.
+template <std::size_t Dimensions, detail::cell_visitor<Dimensions> Visit>
+constexpr void for_each_cell(const box<Dimensions>& cells, Visit&& visit) {
+  detail::visit_cells(cells, visit);
+}
 
 /// A view of one box of some data. Any further axes, such as a cell's components, are kept whole.
 /// Throws `argument_error` if the box reaches outside the data.

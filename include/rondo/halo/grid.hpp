@@ -16,6 +16,7 @@
 
 namespace rondo {
 
+/// How a `grid` wraps and is cut. Ranks agree on the result, or all throw `mismatch_error`.
 template <std::size_t Dimensions>
 struct grid_options {
   /// Whether each axis wraps around.
@@ -31,8 +32,6 @@ template <std::size_t Dimensions>
   requires(Dimensions >= 1 && Dimensions <= 4)
 class grid {
  public:
-  using box_type = box<Dimensions>;
-
   /// Cuts the grid into blocks that differ by at most one cell along each axis.
   template <communicator Comm>
   grid(const Comm& comm, const detail::per_axis<Dimensions>& extents,
@@ -48,7 +47,7 @@ class grid {
                                list(settings.processes), ", where 0 is any number");
     }
     rondo::agree(comm, detail::text(words(), " on processes ", list(processes_)), complaint, where);
-    std::vector<box_type> boxes(detail::to_size(comm.size()));
+    std::vector<box<Dimensions>> boxes(detail::to_size(comm.size()));
     for (int rank = 0; rank < comm.size(); ++rank) {
       boxes[detail::to_size(rank)] = detail::block_of(rank, extents_, processes_);
     }
@@ -61,7 +60,7 @@ class grid {
   static grid adopt(const Comm& comm, const detail::per_axis<Dimensions>& extents,
                     const detail::any_box<Dimensions>& cells,
                     const std::array<bool, Dimensions>& periodic = {}, const label& where = {}) {
-    const box_type& own = cells;
+    const box<Dimensions>& own = cells;
     grid made{extents.values, periodic, comm.rank()};
     std::string complaint = made.check_extents();
     const bool is_inside = (own & made.whole()) == own &&
@@ -70,29 +69,30 @@ class grid {
       complaint = detail::text("its box, ", detail::to_text(own), ", reaches outside the grid");
     }
     rondo::agree(comm, made.words(), complaint, where);
-    std::vector<box_type> boxes(detail::to_size(comm.size()), is_inside ? own : box_type{});
-    rondo::allgather(comm, in_place, boxes, where);
+    std::vector<box<Dimensions>> boxes(detail::to_size(comm.size()),
+                                       is_inside ? own : box<Dimensions>{});
+    rondo::allgather(host_side{comm, where}, in_place, boxes, where);
     made.keep(std::move(boxes));
     rondo::agree(comm, made.words(), made.check_cover(), where);
     return made;
   }
 
   const cell<Dimensions>& extents() const noexcept { return extents_; }
-  box_type whole() const noexcept { return {{}, extents_}; }
+  box<Dimensions> whole() const noexcept { return {{}, extents_}; }
   bool is_periodic(std::size_t axis) const noexcept { return periodic_[axis]; }
   /// The ranks along each axis, in row-major order; zeros if the grid was adopted.
   const std::array<int, Dimensions>& processes() const noexcept { return processes_; }
 
   int rank() const noexcept { return rank_; }
   int ranks() const noexcept { return static_cast<int>(boxes_->size()); }
-  const box_type& own() const noexcept { return (*boxes_)[detail::to_size(rank_)]; }
-  const box_type& box_of(int rank) const { return boxes_->at(detail::to_size(rank)); }
+  const box<Dimensions>& own() const noexcept { return (*boxes_)[detail::to_size(rank_)]; }
+  const box<Dimensions>& box_of(int rank) const { return boxes_->at(detail::to_size(rank)); }
 
   /// The rank that owns a cell, going round periodic axes; `no_rank` outside the grid.
   int owner_of(const detail::per_axis<Dimensions>& global) const {
     const cell<Dimensions> inside = wrap(global);
-    const auto found =
-        std::ranges::find_if(*boxes_, [&](const box_type& each) { return each.contains(inside); });
+    const auto found = std::ranges::find_if(
+        *boxes_, [&](const box<Dimensions>& each) { return each.contains(inside); });
     return found == boxes_->end() ? no_rank : static_cast<int>(found - boxes_->begin());
   }
 
@@ -121,7 +121,7 @@ class grid {
   }
 
   /// Unlike `empty`, it is safe on any numbers.
-  static bool is_void(const box_type& cells) {
+  static bool is_void(const box<Dimensions>& cells) {
     return !std::ranges::equal(cells.lower, cells.upper, std::ranges::less{});
   }
 
@@ -152,17 +152,17 @@ class grid {
     return missing > 0 ? detail::text("at least ", missing, " cells are in no rank's box") : "";
   }
 
-  void keep(std::vector<box_type> boxes) {
-    for (const box_type& each : boxes)
+  void keep(std::vector<box<Dimensions>> boxes) {
+    for (const box<Dimensions>& each : boxes)
       checksum_ = detail::mix(detail::mix(checksum_, each.lower), each.upper);
-    boxes_ = std::make_shared<const std::vector<box_type>>(std::move(boxes));
+    boxes_ = std::make_shared<const std::vector<box<Dimensions>>>(std::move(boxes));
   }
 
   cell<Dimensions> extents_;
   std::array<bool, Dimensions> periodic_;
   std::array<int, Dimensions> processes_{};
   int rank_;
-  std::shared_ptr<const std::vector<box_type>> boxes_;
+  std::shared_ptr<const std::vector<box<Dimensions>>> boxes_;
   std::uint64_t checksum_ = 0;
 };
 

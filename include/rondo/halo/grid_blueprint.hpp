@@ -34,9 +34,8 @@ class grid_drafter {
     const ghost_widths<Dimensions>& widths = local_->widths();
     std::string complaint = check_ranks(*comm_, local_->grid());
     for (const cell<Dimensions>& side : std::array{widths.lower, widths.upper}) {
-      if (std::ranges::min(side) >= 0 && std::ranges::max(side) <= patch<Dimensions>::widest)
-        continue;
-      complaint = text("a width must be from 0 to ", patch<Dimensions>::widest);
+      if (std::ranges::min(side) >= 0 && std::ranges::max(side) <= widest_halo) continue;
+      complaint = text("a width must be from 0 to ", widest_halo);
     }
     const overlaps<Dimensions> pieces{
         complaint.empty() ? *local_ : patch<Dimensions>{local_->grid(), 0}, which,

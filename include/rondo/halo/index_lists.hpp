@@ -28,9 +28,10 @@ std::vector<index_list> find_index_lists(const Comm& comm, std::int64_t owned,
                                          const detail::integer_list& wanted,
                                          const label& where = {}) {
   using detail::to_size;
+  const host_side host{comm, where};
   const bool possible = owned >= 0 && owned <= detail::max_bytes / comm.size();
   std::vector<std::int64_t> ends(to_size(comm.size()), possible ? owned : 0);
-  rondo::allgather(comm, in_place, ends, where);
+  rondo::allgather(host, in_place, ends, where);
   for (std::size_t rank = 1; rank < ends.size(); ++rank) ends[rank] += ends[rank - 1];
 
   std::string complaint = possible ? "" : detail::text("it cannot own ", owned, " rows");
@@ -43,7 +44,7 @@ std::vector<index_list> find_index_lists(const Comm& comm, std::int64_t owned,
       lists[owner].receive.push_back(owned + static_cast<std::int64_t>(i));
     }
   }
-  rondo::agree(comm, "index lists", complaint, where);
+  rondo::agree(host, "index lists", complaint, where);
 
   std::vector<std::int64_t> requests;
   std::vector<std::size_t> lengths;
@@ -53,7 +54,7 @@ std::vector<index_list> find_index_lists(const Comm& comm, std::int64_t owned,
     }
     lengths.push_back(lists[rank].receive.size());
   }
-  const auto [asked, asked_lengths] = rondo::alltoallv(comm, requests, counts{lengths}, where);
+  const auto [asked, asked_lengths] = rondo::alltoallv(host, requests, counts{lengths}, where);
   const std::int64_t* next = asked.data();
   for (std::size_t rank = 0; rank < lists.size(); next += asked_lengths[rank++]) {
     lists[rank].peer = static_cast<int>(rank);

@@ -11,6 +11,11 @@
 #include "rondo/halo/grid.hpp"
 
 namespace rondo {
+namespace detail {
+
+inline constexpr std::int64_t widest_halo = std::int64_t{1} << 20U;
+
+}  // namespace detail
 
 /// The layers of ghost cells below and above a rank's own, along each axis. Give one number for
 /// all, `{1, 2}` with one for each axis, or `{{1, 0}, {2, 0}}` for the lower and the upper sides.
@@ -39,23 +44,19 @@ struct ghost_widths {
 template <std::size_t Dimensions>
 class patch {
  public:
-  using box_type = box<Dimensions>;
-
-  static constexpr std::int64_t widest = std::int64_t{1} << 20U;
-
   explicit patch(const rondo::grid<Dimensions>& cells, const ghost_widths<Dimensions>& widths = 1)
       : grid_{cells}, widths_{widths} {
-    const box_type& own = grid_.own();
+    const box<Dimensions>& own = grid_.own();
     cell<Dimensions> below{};
     for (std::size_t axis = 0; axis < Dimensions; ++axis) {
-      below[axis] = std::clamp<std::int64_t>(widths.lower[axis], 0, widest);
-      extents_[axis] =
-          below[axis] + own.extent(axis) + std::clamp<std::int64_t>(widths.upper[axis], 0, widest);
+      below[axis] = std::clamp<std::int64_t>(widths.lower[axis], 0, detail::widest_halo);
+      extents_[axis] = below[axis] + own.extent(axis) +
+                       std::clamp<std::int64_t>(widths.upper[axis], 0, detail::widest_halo);
       origin_[axis] = own.lower[axis] - below[axis];
     }
     interior_ = owned_ = own.moved_to(below);
     for (std::size_t axis = 0; axis < Dimensions; ++axis) peel(axis);
-    for (const box_type& side : owned_ - interior_) {
+    for (const box<Dimensions>& side : owned_ - interior_) {
       if (!side.empty()) boundary_.push_back(side);
     }
   }
@@ -65,12 +66,12 @@ class patch {
 
   /// Of the array, ghosts included.
   const cell<Dimensions>& extents() const noexcept { return extents_; }
-  const box_type& owned() const noexcept { return owned_; }
+  const box<Dimensions>& owned() const noexcept { return owned_; }
   /// The owned cells whose stencil, as wide as the ghosts, reads none that an exchange writes.
   /// Where each axis has the same width on both sides, none of them is sent either.
-  const box_type& interior() const noexcept { return interior_; }
+  const box<Dimensions>& interior() const noexcept { return interior_; }
   /// The other owned cells, in boxes that do not overlap.
-  std::span<const box_type> boundary() const noexcept { return boundary_; }
+  std::span<const box<Dimensions>> boundary() const noexcept { return boundary_; }
 
   /// A ghost beyond the end of an axis gets an index outside the grid; see `grid::wrap`.
   cell<Dimensions> to_global(const detail::per_axis<Dimensions>& local) const noexcept {
@@ -81,12 +82,12 @@ class patch {
   }
 
   /// The same for a box, as in `to_local(grid().whole())`.
-  template <std::same_as<box_type> Box>
-  box_type to_global(const Box& local) const noexcept {
+  template <std::same_as<box<Dimensions>> Box>
+  box<Dimensions> to_global(const Box& local) const noexcept {
     return local.moved_to(shift(local.lower, 1));
   }
-  template <std::same_as<box_type> Box>
-  box_type to_local(const Box& global) const noexcept {
+  template <std::same_as<box<Dimensions>> Box>
+  box<Dimensions> to_local(const Box& global) const noexcept {
     return global.moved_to(shift(global.lower, -1));
   }
 
@@ -112,9 +113,9 @@ class patch {
   ghost_widths<Dimensions> widths_;
   cell<Dimensions> extents_{};
   cell<Dimensions> origin_{};  ///< The global index of local cell zero.
-  box_type owned_;
-  box_type interior_;
-  std::vector<box_type> boundary_;
+  box<Dimensions> owned_;
+  box<Dimensions> interior_;
+  std::vector<box<Dimensions>> boundary_;
 };
 
 template <std::size_t Dimensions, class... Widths>

@@ -111,7 +111,9 @@ class [[nodiscard]] halo_plan {
 
 }  // namespace detail
 
-/// Fills each rank's ghosts from the cells' owners.
+/// Fills each rank's ghosts from the cells' owners. Making one is collective: ranks agree on the
+/// grid or the lists, the ghosts and the fields' types, or all throw `mismatch_error`. A field of
+/// the wrong shape throws `argument_error` on all.
 class [[nodiscard]] halo : public detail::halo_plan<detail::flow::forward> {
  public:
   using halo_plan::halo_plan;
@@ -119,7 +121,7 @@ class [[nodiscard]] halo : public detail::halo_plan<detail::flow::forward> {
 
 /// Adds each rank's ghosts into the cells' owners, in an order that never depends on timing. The
 /// sums are made when `wait` or `test` sees it finish, or on a GPU's stream, and the ghosts stay as
-/// they are.
+/// they are. Ranks agree, and throw, as for a `halo`.
 class [[nodiscard]] reverse_halo : public detail::halo_plan<detail::flow::reverse> {
  public:
   using halo_plan::halo_plan;

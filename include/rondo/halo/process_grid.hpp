@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "rondo/core/task.hpp"
 #include "rondo/halo/box.hpp"
 
 namespace rondo::detail {
@@ -68,12 +69,9 @@ box<Dimensions> block_of(int rank, const cell<Dimensions>& extents,
                          const std::array<int, Dimensions>& processes) {
   box<Dimensions> block;
   for (std::size_t axis = Dimensions; axis-- > 0; rank /= processes[axis]) {
-    const auto start = [&](index position) {
-      return position * (extents[axis] / processes[axis]) +
-             std::min(position, extents[axis] % processes[axis]);
-    };
-    block.lower[axis] = start(rank % processes[axis]);
-    block.upper[axis] = start(rank % processes[axis] + 1);
+    const part own = even_share(extents[axis], processes[axis], rank % processes[axis]);
+    block.lower[axis] = own.first;
+    block.upper[axis] = own.first + own.count;
   }
   return block;
 }

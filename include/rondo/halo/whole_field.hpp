@@ -66,7 +66,8 @@ void move_field(const Comm& comm, const patch<Dimensions>& local, const Part& gi
 
 /// Collective: copies every rank's own cells of `field`, which has the extents of its patch, into
 /// the root's `whole`, which has the grid's. Elsewhere `whole` is ignored. Ranks agree on the grid,
-/// the element type, the components and the root, or all throw `mismatch_error`.
+/// the element type, the components and the root, or all throw `mismatch_error`. A wrong shape or
+/// root throws `argument_error` on all.
 template <communicator Comm, std::size_t Dimensions, tensor_like Field, tensor_like Whole>
 void gather_field(const Comm& comm, const patch<Dimensions>& local, Field&& field, Whole&& whole,
                   int root, const label& where = {}) {

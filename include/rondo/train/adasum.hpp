@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -182,7 +183,8 @@ class adasum_tree {
 namespace train {
 
 /// Replaces each tensor by the adaptive sum of all ranks': orthogonal ones add up, equal ones give
-/// their mean, and zeros change nothing. Ranks agree, and throw, as in `grouped_allreduce`.
+/// their mean, and zeros change nothing. Ranks agree, and throw, as in `grouped_allreduce`. If one
+/// has no memory for its two copies, all throw `argument_error`.
 template <communicator Comm, tensor_group Group>
   requires detail::real<detail::group_value<Group>>
 void adasum(const Comm& comm, Group&& tensors, const label& where = {}) {
@@ -192,11 +194,18 @@ void adasum(const Comm& comm, Group&& tensors, const label& where = {}) {
   const auto list = detail::list_for_reduction<T, space>(std::forward<Group>(tensors));
   detail::agree_on_list(ranks.host(), "adasum", list, where);
 
-  tensor<T, 1, space> all{list.bytes() / detail::size_of<T>};
-  detail::adasum_tree<T, space> tree{ranks, all.view(), detail::bounds_of<T>(list)};
+  using tree_type = detail::adasum_tree<T, space>;
+  tensor<T, 1, space> all;
+  std::unique_ptr<tree_type> tree;
+  const auto allocate = [&] {
+    all = tensor<T, 1, space>{list.bytes() / detail::size_of<T>};
+    tree = std::make_unique<tree_type>(ranks, all.view(), detail::bounds_of<T>(list));
+  };
+  rondo::agree(ranks.host(), "adasum", detail::failure_of(allocate, "no memory for adasum: "),
+               where);
   list.pack(ranks.on(), 0, list.bytes(), all.data());
-  tree.start(where).wait();
-  tree.finish(where);
+  tree->start(where).wait();
+  tree->finish(where);
   list.unpack(ranks.on(), 0, list.bytes(), all.data());
   ranks.on().wait(where);
 }

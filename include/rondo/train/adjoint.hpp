@@ -2,7 +2,7 @@
 
 // Gradients of collectives. Each call takes the gradient of a collective's output, then the place
 // for the gradient of its input, then what else the collective took. The loss is the sum of all
-// ranks' losses. Ranks agree, and throw, as in the collective that does the work.
+// ranks' losses.
 
 #include <cstddef>
 #include <cstdint>
@@ -78,6 +78,7 @@ auto as_rows_of(const Part& part, const Whole& whole) {
 namespace rondo::train {
 
 /// An allreduce with `sum` or `mean` is its own adjoint. The two gradients may be the same memory.
+/// Ranks agree, and throw, as in `allreduce`.
 template <communicator Comm, tensor_like Out, tensor_like In, detail::linear_reduction Op>
 void allreduce_backward(const Comm& comm, const Out& output_gradient, In&& input_gradient, Op op,
                         const label& where = {}) {
@@ -85,7 +86,7 @@ void allreduce_backward(const Comm& comm, const Out& output_gradient, In&& input
 }
 
 /// The root gets the sum of all ranks' gradients, and the others zeros. The two gradients have the
-/// same shape on every rank, and may be the same memory.
+/// same shape on every rank, and may be the same memory. Ranks agree, and throw, as in `reduce`.
 template <communicator Comm, tensor_like Out, tensor_like In>
 void broadcast_backward(const Comm& comm, const Out& output_gradient, In&& input_gradient, int root,
                         const label& where = {}) {
@@ -106,14 +107,15 @@ void broadcast_backward(const Comm& comm, const Out& output_gradient, In&& input
       detail::zero_gradient<value, data_view::rank()>{flat_view<value, data_view::rank()>{data}});
 }
 
-/// Each rank gets the sum of all ranks' gradients for its own part.
+/// Each rank gets the sum of all ranks' gradients for its own part. Ranks agree, and throw, as in
+/// `reduce_scatter`.
 template <communicator Comm, tensor_like Out, tensor_like In>
 void allgather_backward(const Comm& comm, const Out& output_gradient, In&& input_gradient,
                         const label& where = {}) {
   rondo::reduce_scatter(comm, output_gradient, std::forward<In>(input_gradient), rondo::sum, where);
 }
 
-/// The same, with the counts of the `allgatherv`.
+/// The same, with the counts of the `allgatherv`. Ranks agree, and throw, as in `reduce_scatterv`.
 template <communicator Comm, tensor_like Out, tensor_like In>
 void allgatherv_backward(const Comm& comm, const Out& output_gradient, const counts& output_counts,
                          In&& input_gradient, const label& where = {}) {
@@ -122,7 +124,7 @@ void allgatherv_backward(const Comm& comm, const Out& output_gradient, const cou
 }
 
 /// Every rank gets all ranks' gradients, in the rows that `reduce_scatter` gave each. For `mean`
-/// they are divided by the ranks.
+/// they are divided by the ranks. Ranks agree, and throw, as in `allgatherv`.
 template <communicator Comm, tensor_like Out, tensor_like In, detail::linear_reduction Op>
 void reduce_scatter_backward(const Comm& comm, const Out& output_gradient, In&& input_gradient,
                              Op /*op*/, const label& where = {}) {
@@ -131,22 +133,24 @@ void reduce_scatter_backward(const Comm& comm, const Out& output_gradient, In&& 
   if (rows % comm.size() == 0) {
     rondo::allgather(comm, output_gradient, std::forward<In>(input_gradient), where);
   } else {
-    std::vector<std::int64_t> parts(detail::to_size(comm.size()), rows / comm.size());
-    for (std::int64_t rank = 0; rank < rows % comm.size(); ++rank) ++parts[detail::to_size(rank)];
+    std::vector<std::int64_t> parts(detail::to_size(comm.size()));
+    for (int rank = 0; rank < comm.size(); ++rank)
+      parts[detail::to_size(rank)] = detail::even_share(rows, comm.size(), rank).count;
     rondo::allgatherv(comm, detail::as_rows_of(detail::to_view(output_gradient), whole), whole,
                       counts{parts}, where);
   }
   detail::finish_gradient<Op>(comm, whole);
 }
 
-/// Each part goes back where it came from.
+/// Each part goes back where it came from. Ranks agree, and throw, as in `alltoall`.
 template <communicator Comm, tensor_like Out, tensor_like In>
 void alltoall_backward(const Comm& comm, const Out& output_gradient, In&& input_gradient,
                        const label& where = {}) {
   rondo::alltoall(comm, output_gradient, std::forward<In>(input_gradient), where);
 }
 
-/// The same, with the counts of the `alltoallv`'s output and input.
+/// The same, with the counts of the `alltoallv`'s output and input. Ranks agree, and throw, as in
+/// `alltoallv`.
 template <communicator Comm, tensor_like Out, tensor_like In>
 void alltoallv_backward(const Comm& comm, const Out& output_gradient, const counts& output_counts,
                         In&& input_gradient, const counts& input_counts, const label& where = {}) {

@@ -9,6 +9,7 @@
 
 #include "rondo/call/checks.hpp"
 #include "rondo/core/flat_view.hpp"
+#include "rondo/core/reduction.hpp"
 
 namespace rondo::detail {
 

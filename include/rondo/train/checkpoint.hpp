@@ -9,7 +9,7 @@
 #include "rondo/collective/agree.hpp"
 #include "rondo/train/checkpoint_own.hpp"
 #include "rondo/train/checkpoint_shared.hpp"
-#include "rondo/train/workspace.hpp"
+#include "rondo/train/ranks_in.hpp"
 
 namespace rondo::train {
 
@@ -19,7 +19,8 @@ enum class on_other_ranks : std::uint8_t {
   keep,    ///< The tensor stays as it is: for residuals, which can start again from zero.
 };
 
-/// New members only ever go at the end.
+/// Ranks agree on `file_per_rank`, or all throw `mismatch_error` when they save or load. New
+/// members only ever go at the end.
 struct checkpoint_options {
   /// Each rank reads and writes all that it holds at its own path, and only the same number of
   /// ranks can load that. Otherwise there is one file, at rank 0's path, which rank 0 alone

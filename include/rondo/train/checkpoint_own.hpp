@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "rondo/collective/allgather.hpp"
+#include "rondo/train/byte_windows.hpp"
 #include "rondo/train/checkpoint_file.hpp"
 #include "rondo/train/checkpoint_plan.hpp"
 #include "rondo/train/together.hpp"

@@ -3,7 +3,6 @@
 // Matches a rank's tensors with the pieces of a checkpoint.
 
 #include <algorithm>
-#include <concepts>
 #include <cstddef>
 #include <map>
 #include <span>
@@ -26,15 +25,6 @@ struct state_entry {
   bool kept_on_other_ranks = false;
 };
 using state_table = std::map<std::string, state_entry>;
-
-/// Calls `use(first, window)` for each window of `bytes` in turn.
-template <std::invocable<index, std::span<std::byte>> Use>
-void for_each_window(index bytes, const Use& use) {
-  std::vector<std::byte> window(to_size(std::min(bytes, window_bytes)));
-  for (index first = 0; first < bytes; first += window_bytes) {
-    use(first, std::span{window}.first(to_size(std::min(window_bytes, bytes - first))));
-  }
-}
 
 /// Where the bytes of a rank's tensors lie in a stream of data.
 class state_map {

@@ -14,8 +14,10 @@
 #include "rondo/collective/allgather.hpp"
 #include "rondo/collective/find_counts.hpp"
 #include "rondo/collective/gather.hpp"
+#include "rondo/train/byte_windows.hpp"
 #include "rondo/train/checkpoint_file.hpp"
 #include "rondo/train/checkpoint_plan.hpp"
+#include "rondo/train/list_agreement.hpp"
 #include "rondo/train/together.hpp"
 
 namespace rondo::detail {

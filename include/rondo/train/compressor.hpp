@@ -3,7 +3,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include "rondo/train/workspace.hpp"
+#include "rondo/train/flat_arithmetic.hpp"
 
 namespace rondo {
 namespace detail {

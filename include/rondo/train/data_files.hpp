@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rondo/collective/agree.hpp"
-#include "rondo/train/together.hpp"
+#include "rondo/train/list_agreement.hpp"
 
 namespace rondo::train {
 

@@ -14,7 +14,8 @@
 
 namespace rondo::train {
 
-/// New members only ever go at the end.
+/// What `shards` deals. Ranks agree on it, or all throw `mismatch_error`. New members only ever go
+/// at the end.
 struct shard_options {
   std::int64_t samples = 0;  ///< In the whole data set.
   std::int64_t batch = 1;    ///< The most that one rank takes in a step.
@@ -80,12 +81,11 @@ class shards {
       position_ = {position_.epoch + 1, 0};
       return std::nullopt;
     }
-    const auto start = [&](std::int64_t rank) {
-      return position_.consumed + total / ranks_ * rank + std::min(rank, total % ranks_);
-    };
+    const detail::part share = detail::even_share(total, ranks_, rank_);
+    const std::int64_t first = position_.consumed + share.first;
     const detail::permutation order{options_.samples, options_.seed, position_.epoch};
     own_.clear();
-    for (std::int64_t place = start(rank_), end = start(rank_ + 1); place < end; ++place) {
+    for (std::int64_t place = first; place < first + share.count; ++place) {
       own_.push_back(options_.shuffle ? order(place) : place);
     }
     position_.consumed += total;

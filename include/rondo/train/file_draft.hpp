@@ -62,6 +62,8 @@ inline std::filesystem::path resolve_target(const std::filesystem::path& target)
   struct stat old{};
   if (stat(target.c_str(), &old) != 0) {
     if (errno != ENOENT) fail_with_errno(target.string(), "write");
+    if (lstat(target.c_str(), &old) == 0 && S_ISLNK(old.st_mode))
+      fail_at(target.string(), "cannot write: it is a broken symbolic link: mend or remove it");
     return std::filesystem::absolute(target);
   }
   if (!S_ISREG(old.st_mode)) fail_at(target.string(), "cannot write: it is not a regular file");

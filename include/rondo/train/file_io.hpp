@@ -1,7 +1,7 @@
 #pragma once
 
 // POSIX files. Failures are plain `std::runtime_error`s that start with the file's name: they are
-// one rank's own, until `together` has made them everyone's.
+// one rank's own, until `together` has made them everyone's `file_error`.
 
 #include <cerrno>
 #include <cstddef>
@@ -18,6 +18,17 @@
 #include <unistd.h>
 
 #include "rondo/core/error.hpp"
+
+namespace rondo::train {
+
+/// A file or folder could not be read or written, is damaged, or does not fit. Every rank in the
+/// call gets this error, and the communicator stays usable.
+class [[gnu::visibility("default")]] file_error : public error {
+ public:
+  using error::error;
+};
+
+}  // namespace rondo::train
 
 namespace rondo::detail {
 

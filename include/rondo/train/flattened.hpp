@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "rondo/collective/allgather.hpp"
+#include "rondo/train/flat_arithmetic.hpp"
+#include "rondo/train/ranks_in.hpp"
 #include "rondo/train/tensor_list.hpp"
-#include "rondo/train/workspace.hpp"
 
 namespace rondo::detail {
 
@@ -54,10 +55,9 @@ class flattened {
 /// Elements dealt to the ranks as `reduce_scatter` deals them.
 class even_slices {
  public:
-  even_slices(index total, int rank, int ranks) : even_{total % ranks == 0} {
-    const partition parts{total / ranks, 1, total % ranks};
-    own_ = parts.of(rank);
-    for (int each = 0; each < ranks; ++each) sizes_.push_back(parts.of(each).count);
+  even_slices(index total, int rank, int ranks)
+      : own_{even_share(total, ranks, rank)}, even_{total % ranks == 0} {
+    for (int each = 0; each < ranks; ++each) sizes_.push_back(even_share(total, ranks, each).count);
   }
 
   const part& own() const { return own_; }

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "rondo/call/checks.hpp"
 #include "rondo/collective/point_to_point.hpp"
 #include "rondo/train/folder_walk.hpp"
 #include "rondo/train/together.hpp"

@@ -12,6 +12,7 @@
 #include <system_error>
 #include <vector>
 
+#include "rondo/train/byte_windows.hpp"
 #include "rondo/train/file_draft.hpp"
 #include "rondo/train/file_fields.hpp"
 
@@ -53,13 +54,11 @@ template <parcel_sink Sink>
 void walk_file(const std::filesystem::path& path, const std::string& name, Sink& sink) {
   const raw_file file{path, O_NOFOLLOW};
   sink({folder_parcel::kind::file, file.permissions()}, bytes_of(name));
-  const index size = file.size();
-  std::vector<std::byte> data;
-  for (index done = 0; done < size; done += folder_parcel::most_bytes) {
-    data.resize(to_size(std::min(folder_parcel::most_bytes, size - done)));
-    file.read(done, data);
-    sink({folder_parcel::kind::data}, data);
-  }
+  const auto pass_on = [&](index first, std::span<std::byte> window) {
+    file.read(first, window);
+    sink({folder_parcel::kind::data}, window);
+  };
+  for_each_window(file.size(), pass_on, folder_parcel::most_bytes);
 }
 
 /// Gives `sink` all that is in `folder`, as paths that start with `prefix`. Leaving drafts out also

@@ -3,18 +3,23 @@
 // One allreduce or broadcast for many tensors. They pass through scratch a window at a time.
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cstddef>
+#include <string>
 #include <type_traits>
 #include <utility>
 
+#include "rondo/train/flat_arithmetic.hpp"
 #include "rondo/train/list_agreement.hpp"
-#include "rondo/train/workspace.hpp"
+#include "rondo/train/ranks_in.hpp"
 
 namespace rondo {
 namespace train {
 
 /// Factors for floating-point elements, applied before and after a reduction. `before` may differ
-/// by rank, and 0 makes a rank contribute zeros whatever its tensors hold.
+/// by rank, and 0 makes a rank contribute zeros whatever its tensors hold. Ranks agree on `after`,
+/// or all throw `mismatch_error`.
 struct scaling {
   double before = 1;
   double after = 1;
@@ -45,23 +50,37 @@ void each_window(index total, index window, const Visit& visit) {
   } while ((first += window) < total);
 }
 
+/// Ranks compare their calls' names, so with `after` in the name they compare that too, for no
+/// further message. The label borrows `name`, which a repeated call need not allocate again.
+inline label label_with_factor(const label& where, double after, std::string& name) {
+  if (after == 1) return where;
+  std::array<char, 32> digits{};
+  std::to_chars(digits.data(), &digits.back(), after);
+  name.reserve(where.name().size() + 2 * digits.size());
+  name = where.name();
+  name += name.empty() ? "then scaled by " : ", then scaled by ";
+  name += digits.data();
+  return label{name, where.where()};
+}
+
 template <element T, memory_space Space, reduction<T> Op>
 void reduce_list(const ranks_in<Space>& comm, const tensor_list<Space>& list,
                  const dense_view<T, Space>& window, const Op& op, const train::scaling& scale,
-                 const label& where) {
+                 std::string& name, const label& where) {
   if constexpr (!real<T>) {
     const bool scaled = scale.before != 1 || scale.after != 1;
     rondo::agree(comm.host(), "grouped allreduce",
                  scaled ? "scale factors need real floating-point elements" : "", where);
   }
   const executor<Space> on = comm.on();
+  const label named = label_with_factor(where, scale.after, name);
   detail::each_window(list.bytes(), window.size() * size_of<T>, [&](index first, index bytes) {
     // Scaling the user's own memory would change it before the ranks have agreed.
     T* own = scale.before == 1 ? reinterpret_cast<T*>(list.together(first, bytes)) : nullptr;
     const dense_view<T, Space> data{own ? own : window.data(), {bytes / size_of<T>}};
     if (!own) list.pack(on, first, bytes, data.data());
     if constexpr (real<T>) detail::scale_by(on, data, scale.before);
-    rondo::allreduce(comm, data, op, where);
+    rondo::allreduce(comm, data, op, named);
     if constexpr (real<T>) detail::scale_by(on, data, scale.after);
     if (!own) list.unpack(on, first, bytes, data.data());
   });
@@ -107,7 +126,8 @@ void grouped_allreduce(const Comm& comm, Group&& tensors, Op op, const scaling& 
   const detail::index length = detail::window_length<T>(ranks, list);
   detail::arena<space> scratch;
   T* window = reinterpret_cast<T*>(scratch.reserve(length * detail::size_of<T>));
-  detail::reduce_list(ranks, list, detail::dense_view<T, space>{window, {length}}, op, scale,
+  std::string name;
+  detail::reduce_list(ranks, list, detail::dense_view<T, space>{window, {length}}, op, scale, name,
                       where);
   ranks.on().wait(where);
 }
@@ -154,7 +174,7 @@ class fusion {
   /// As `grouped_allreduce`.
   template <reduction<T> Op>
   void allreduce(Op op, const scaling& scale = {}, const label& where = {}) {
-    detail::reduce_list(ranks_, list_, window_.view(), op, scale, where);
+    detail::reduce_list(ranks_, list_, window_.view(), op, scale, name_, where);
   }
 
   /// As `grouped_broadcast`.
@@ -167,6 +187,7 @@ class fusion {
   detail::ranks_in<Space> ranks_;
   detail::tensor_list<Space> list_;
   tensor<T, 1, Space> window_;
+  std::string name_;  ///< Of the last call that scaled its result.
 };
 
 template <communicator Comm, tensor_group Group, class... Rest>

@@ -50,7 +50,7 @@ class gradient_buckets {
         options.bucket_bytes > 0 ? all.complaint() : "bucket_bytes must be positive", where);
 
     size_ = all.bytes() / detail::size_of<T>;
-    if (options.compression.error_feedback()) {
+    if (keeps_residuals(options.compression)) {
       residuals_ = detail::cleared_tensor<T>(ranks_.on(), size_);
     }
     for (std::size_t end = order.size(), first = end; end > 0; end = first) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <string>
@@ -31,26 +30,23 @@ class compression {
         }},
         error_feedback_{detail::feeds_errors_back<Compressor>} {}
 
-  /// Whether the compressor keeps residuals.
-  bool error_feedback() const noexcept { return error_feedback_; }
-
  private:
   using cargo = detail::route_cargo<T, Space>;
   using route = std::unique_ptr<detail::gradient_route>;
+
+  friend bool keeps_residuals(const compression& self) noexcept { return self.error_feedback_; }
 
   /// Collective: ranks agree on the route, and all hear of one's refusal.
   friend route open_route(const compression& self, const cargo& load, const label& where) {
     route made;
     std::string description;
-    std::string complaint;
-    try {
+    const auto build = [&] {
       made = self.make_ ? self.make_(load)
                         : std::make_unique<detail::plain_route<T, Space>>(load.comm, load.how,
                                                                           load.data, load.bounds);
       description = made->description();
-    } catch (const std::exception& failure) {
-      complaint = detail::text("gradients cannot be combined: ", detail::cause_of(failure));
-    }
+    };
+    std::string complaint = detail::failure_of(build, "gradients cannot be combined: ");
     rondo::agree(load.comm.host(), description, std::move(complaint), where);
     return made;
   }

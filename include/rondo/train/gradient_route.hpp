@@ -8,7 +8,7 @@
 
 #include "rondo/collective/reduce_scatter.hpp"
 #include "rondo/train/adasum.hpp"
-#include "rondo/train/join.hpp"
+#include "rondo/train/combine.hpp"
 
 namespace rondo::detail {
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <exception>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -83,19 +82,9 @@ class group_gatherer {
   template <element T, std::size_t Rank>
   void allocate_next(gathered<T, Rank, Space>& result) {
     const std::size_t i = next_++;
-    typename tensor<T, Rank, Space>::shape_type shape{};
-    std::ranges::copy(inputs_.shape(i), shape.begin());
-    shape[0] = 0;
-    for (int rank = 0; rank < comm_.size(); ++rank) {
-      result.counts.push_back(rows_(rank, i));
-      shape[0] = std::min(shape[0] + rows_(rank, i), max_bytes + 1);
-    }
-    try {
-      result.all = tensor<T, Rank, Space>{shape};
-    } catch (const std::exception& failure) {
-      complaint_ = text("no memory for a result of ", to_text(shape), ": ", cause_of(failure));
-      return;
-    }
+    for (int rank = 0; rank < comm_.size(); ++rank) result.counts.push_back(rows_(rank, i));
+    if (complaint_.empty()) complaint_ = detail::allocate_gathered(result, inputs_.shape(i));
+    if (!complaint_.empty()) return;
     const index row_size = result.all.view().stride(0);
     T* next = result.all.data();
     for (std::size_t rank = 0; rank < parts_.size(); ++rank) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Checks that all ranks have listed the same tensors, and says where they have not.
+// Checks that all ranks have listed the same names or tensors, and says where they have not.
 
 #include <algorithm>
 #include <array>
@@ -12,10 +12,45 @@
 
 #include "rondo/collective/agree.hpp"
 #include "rondo/collective/allreduce.hpp"
+#include "rondo/train/file_fields.hpp"
 #include "rondo/train/tensor_list.hpp"
 #include "rondo/train/together.hpp"
 
 namespace rondo::detail {
+
+/// Collective. The root's list, on every rank.
+inline std::vector<std::string> texts_from(const host_side& comm,
+                                           const std::vector<std::string>& own, int root,
+                                           const label& where) {
+  std::string packed;
+  for (const std::string& each : own) put_field(packed, each);
+  packed = text_from(comm, packed, root, where);
+  std::vector<std::string> texts;
+  for (field_reader fields{packed}; !fields.done();) texts.push_back(fields.name());
+  return texts;
+}
+
+/// Collective. If any rank has found a difference from rank 0, all throw the lowest such rank's.
+inline void share_difference(const host_side& comm, std::string_view subject,
+                             const std::string& difference, const label& where) {
+  if (const auto first = first_failure(comm, difference, where))
+    throw mismatch_error{text("ranks disagree ", subject, label_text(where), ": ", first->cause)};
+}
+
+/// Collective. Unless the ranks' sorted lists are equal, all throw `mismatch_error` with an entry
+/// that sets them apart.
+inline void require_same_list(const host_side& comm, std::string_view subject,
+                              const std::vector<std::string>& own, const label& where) {
+  const std::vector<std::string> first = texts_from(comm, own, 0, where);
+  std::string difference;
+  if (own != first) {
+    const auto [mine, theirs] = std::ranges::mismatch(own, first);
+    const bool extra = theirs == first.end() || (mine != own.end() && *mine < *theirs);
+    difference = text("unlike rank 0, rank ", comm.rank(), extra ? " has " : " lacks ",
+                      in_quotes(extra ? *mine : *theirs));
+  }
+  share_difference(comm, text("on ", subject), difference, where);
+}
 
 inline std::string contrast(std::string_view subject, std::string_view on_first,
                             std::string_view here, int rank) {

@@ -8,9 +8,10 @@
 
 #include "rondo/collective/agree.hpp"
 #include "rondo/collective/point_to_point.hpp"
+#include "rondo/core/tensor.hpp"
 #include "rondo/train/pipeline_schedule.hpp"
+#include "rondo/train/ranks_in.hpp"
 #include "rondo/train/together.hpp"
-#include "rondo/train/workspace.hpp"
 
 namespace rondo::train {
 

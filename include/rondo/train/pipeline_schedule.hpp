@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/task.hpp"
 
 namespace rondo::train {
 
@@ -25,7 +26,7 @@ class microbatches {
   /// Where a microbatch starts in the batch, and its samples. Past the last there are none.
   std::int64_t first(std::int64_t microbatch) const noexcept {
     if (microbatch >= count_) return samples_;
-    return samples_ / count_ * microbatch + std::min(microbatch, samples_ % count_);
+    return detail::even_share(samples_, count_, microbatch).first;
   }
   std::int64_t size(std::int64_t microbatch) const noexcept {
     return first(microbatch + 1) - first(microbatch);

@@ -12,20 +12,20 @@
 
 #include "rondo/collective/agree.hpp"
 #include "rondo/collective/allgather.hpp"
+#include "rondo/train/byte_windows.hpp"
 #include "rondo/train/file_checksum.hpp"
+#include "rondo/train/list_agreement.hpp"
+#include "rondo/train/ranks_in.hpp"
 #include "rondo/train/tensor_bytes.hpp"
-#include "rondo/train/together.hpp"
-#include "rondo/train/workspace.hpp"
 
 namespace rondo::detail {
 
-inline std::uint64_t fingerprint(const tensor_bytes& data, std::vector<std::byte>& window) {
+inline std::uint64_t fingerprint(const tensor_bytes& data) {
   std::uint64_t crc = mix(data.type().code(), std::span<const index>{data.shape()});
-  for (index done = 0; done < data.size(); done += window_bytes) {
-    window.resize(to_size(std::min(window_bytes, data.size() - done)));
-    data.read(done, window);
+  for_each_window(data.size(), [&](index first, std::span<std::byte> window) {
+    data.read(first, window);
     crc = crc64(window, crc);
-  }
+  });
   return crc;
 }
 
@@ -48,10 +48,9 @@ inline void compare_replicas(const host_side& comm,
   constexpr std::size_t most_lines = 6;
   std::vector<std::string> names;
   std::vector<std::uint64_t> own;  // Each is followed by its complement, whose least is its most.
-  std::vector<std::byte> window;
   for (const auto& [name, data] : tensors) {
     names.push_back(name);
-    own.push_back(fingerprint(data, window));
+    own.push_back(fingerprint(data));
     own.push_back(~own.back());
   }
   require_same_list(comm, "the replicas", names, where);

@@ -9,8 +9,9 @@
 #include <utility>
 
 #include "rondo/collective/shared_buffer.hpp"
+#include "rondo/train/flat_arithmetic.hpp"
 #include "rondo/train/list_agreement.hpp"
-#include "rondo/train/workspace.hpp"
+#include "rondo/train/ranks_in.hpp"
 
 namespace rondo::detail {
 

@@ -87,7 +87,7 @@ class sharded_step {
         gradients_{ranks_.on(), std::move(given.gradients)},
         slices_{weights().size(), ranks_.rank(), ranks_.size()},
         residuals_{detail::cleared_tensor<T>(
-            ranks_.on(), options.compression.error_feedback() ? weights().size() : 0)},
+            ranks_.on(), keeps_residuals(options.compression) ? weights().size() : 0)},
         route_{open_route(options.compression,
                           detail::route_cargo<T, Space>{ranks_, how_, gradients(), residuals(),
                                                         gradients_.bounds()},

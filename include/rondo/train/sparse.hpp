@@ -12,8 +12,9 @@
 
 #include "rondo/collective/allgather.hpp"
 #include "rondo/collective/find_counts.hpp"
-#include "rondo/train/join.hpp"
-#include "rondo/train/workspace.hpp"
+#include "rondo/train/combine.hpp"
+#include "rondo/train/flat_arithmetic.hpp"
+#include "rondo/train/ranks_in.hpp"
 
 namespace rondo {
 namespace train {
@@ -135,8 +136,7 @@ template <communicator Comm, tensor_like Indices, tensor_like Rows>
       given.data(), {samples > 0 ? given.extent(0) : 0, given.extent(1)}, given.strides()};
   std::vector<std::int64_t> targets;
   std::string description;
-  std::string complaint;
-  try {
+  const std::string complaint = detail::failure_of([&] {
     description =
         detail::text("sparse_allreduce(", detail::name_of(how), ") for ", table_rows, " rows");
     if (how == combine::adasum) detail::refuse("sparse gradients take a mean or a sum, not adasum");
@@ -144,9 +144,7 @@ template <communicator Comm, tensor_like Indices, tensor_like Rows>
       targets =
           detail::checked_indices(ranks.on(), rondo::view(indices), own.extent(0), table_rows);
     }
-  } catch (const argument_error& refusal) {
-    complaint = detail::cause_of(refusal);
-  }
+  });
   rondo::agree(ranks.host(), description, complaint, where);
 
   std::vector<double> weights(detail::to_size(ranks.size()));

@@ -14,9 +14,6 @@
 
 namespace rondo::detail {
 
-/// How much of a tensor or a file is in memory at once.
-inline constexpr index window_bytes = index{4} << 20;
-
 /// Copies between `host` and as many bytes of `data`, from number `first` on. A run of a strided
 /// view is a few boxes: the rest of a row, whole rows, and the start of another.
 template <memory_space Space, std::size_t Rank>
