@@ -12,8 +12,8 @@
 
 #include <rondo/boost_mpi.hpp>
 
-#include "common/program.hpp"
 #include "duel.hpp"
+#include "program.hpp"
 #include "system.hpp"
 
 namespace {
@@ -103,11 +103,11 @@ class contest {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return examples::run_program("rondo-boost", argc, argv, [&](rondo::mpi::communicator& comm) {
+  return bench::run_benchmark("rondo-boost", argc, argv, [&](rondo::mpi::communicator& comm) {
     int repeats = 501;
     CLI::App app{"Times rondo beside Boost.MPI, on Boost.MPI's communicator and operators."};
     app.add_option("--repeats", repeats, "Timed calls of each side")->check(CLI::Range(1, 1 << 20));
-    examples::parse_flags(comm, app, argc, argv);
+    bench::parse_same_flags(comm, app, argc, argv);
 
     contest race{repeats};
     if (comm.rank() == 0) {

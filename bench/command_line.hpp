@@ -11,6 +11,7 @@
 
 #include "common/flags.hpp"
 #include "common/together.hpp"
+#include "program.hpp"
 #include "selection.hpp"
 #include "settings.hpp"
 
@@ -88,14 +89,6 @@ inline void add_common_flags(CLI::App& app, settings& run, int ranks) {
       ->check(CLI::IsMember({"mpi", "nccl"}).description(""));
 }
 
-/// Collective. Throws on all ranks if any has a bad flag, or if their flags differ.
-inline void parse_same_flags(rondo::mpi::communicator& comm, CLI::App& app, settings& run, int argc,
-                             char** argv) {
-  examples::parse_flags(comm, app, argc, argv);
-  for (int i = 1; i < argc; ++i) (run.arguments += i > 1 ? " " : "") += argv[i];
-  examples::require_same(comm, "flags", "'" + run.arguments + "'");
-}
-
 inline void add_work_flags(CLI::App& app, wishes& asked) {
   add_list(app, "--collective", asked.collectives, names_in(collectives));
   add_list(app, "--algorithm", asked.algorithms, names_in(algorithms));
@@ -153,7 +146,7 @@ inline settings read_command_line(rondo::mpi::communicator& comm, int argc, char
   add_size_flags(app, range);
   add_common_flags(app, run, comm.size());
   add_method_flags(app, run, other_type);
-  parse_same_flags(comm, app, run, argc, argv);
+  run.arguments = parse_same_flags(comm, app, argc, argv);
   examples::together(comm, [&] {
     const bool scratch = run.subject == measurement::scratch;
     asked.sizes = scratch ? range.sizes(1 << 30, 0) : range.sizes(8, 64 << 20);

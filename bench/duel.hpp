@@ -33,6 +33,7 @@ std::optional<medians> duel(starting_gate& gate, int repeats, const std::invocab
     const std::int64_t start = gate.line_up();
     is_ours ? ours() : theirs();
     const std::int64_t time = now() - start;
+    gate.line_up();  // A rank that checked at once would disturb one that is still being timed.
     if (turn >= 2) times[is_ours ? 0 : 1].push_back(time);
     right = is_right(is_ours) && right;
   }

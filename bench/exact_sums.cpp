@@ -14,8 +14,8 @@
 
 #include <rondo/mpi.hpp>
 
-#include "common/program.hpp"
 #include "duel.hpp"
+#include "program.hpp"
 #include "system.hpp"
 
 namespace {
@@ -96,13 +96,13 @@ void measure(const rondo::mpi::communicator& comm, bench::starting_gate& gate, c
 }  // namespace
 
 int main(int argc, char** argv) {
-  return examples::run_program("rondo-sums", argc, argv, [&](rondo::mpi::communicator& comm) {
+  return bench::run_benchmark("rondo-sums", argc, argv, [&](rondo::mpi::communicator& comm) {
     int count = 1'000'000;
     int repeats = 101;
     CLI::App app{"Times exact sums of doubles against a plain loop and MPI_Allreduce."};
     app.add_option("--count", count, "Terms on each rank")->check(CLI::Range(1, 1 << 28));
     app.add_option("--repeats", repeats, "Timed calls of each side")->check(CLI::Range(1, 1 << 20));
-    examples::parse_flags(comm, app, argc, argv);
+    bench::parse_same_flags(comm, app, argc, argv);
 
     bench::starting_gate gate;
     if (comm.rank() == 0) {

@@ -14,7 +14,7 @@
 #include <rondo/mpi.hpp>
 #include <rondo/train/fusion.hpp>
 
-#include "common/program.hpp"
+#include "program.hpp"
 #include "starting_gate.hpp"
 #include "system.hpp"
 #include "tally.hpp"
@@ -42,6 +42,7 @@ bool take_turn(const rondo::mpi::communicator& comm, bench::starting_gate& gate,
   const std::int64_t start = gate.line_up();
   each.call();
   each.times.push_back(bench::now() - start);
+  gate.line_up();  // A rank that checked at once would disturb one that is still being timed.
 
   const auto ranks = static_cast<float>(comm.size());
   bool right = true;
@@ -97,7 +98,7 @@ void measure(const rondo::mpi::communicator& comm, bench::starting_gate& gate, s
 }  // namespace
 
 int main(int argc, char** argv) {
-  return examples::run_program("rondo-fusion", argc, argv, [&](rondo::mpi::communicator& comm) {
+  return bench::run_benchmark("rondo-fusion", argc, argv, [&](rondo::mpi::communicator& comm) {
     int count = 1000;
     int length = 256;
     int repeats = 501;
@@ -106,7 +107,7 @@ int main(int argc, char** argv) {
         ->check(CLI::Range(1, 1 << 16));
     app.add_option("--floats", length, "Floats in each tensor")->check(CLI::Range(1, 1 << 16));
     app.add_option("--repeats", repeats, "Timed calls of each kind")->check(CLI::Range(1, 1 << 20));
-    examples::parse_flags(comm, app, argc, argv);
+    bench::parse_same_flags(comm, app, argc, argv);
 
     bench::starting_gate gate;
     if (comm.rank() == 0) {

@@ -13,8 +13,8 @@
 #include <rondo/mpi.hpp>
 
 #include "common/flags.hpp"
-#include "common/program.hpp"
 #include "mpi_halo.hpp"
+#include "program.hpp"
 #include "result.hpp"
 #include "starting_gate.hpp"
 
@@ -122,18 +122,15 @@ void measure_shape(const rondo::mpi::communicator& comm, starting_gate& gate, in
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) try {
-  const rondo::mpi::environment env{argc, argv, MPI_THREAD_SINGLE};
-  return examples::run_program("rondo-halo", argc, argv, [&](rondo::mpi::communicator& comm) {
+int main(int argc, char** argv) {
+  return bench::run_benchmark("rondo-halo", argc, argv, [&](rondo::mpi::communicator& comm) {
     bench::method how;
     CLI::App app("Times a halo exchange beside hand-written MPI, and checks every ghost.");
     app.add_option("--repeats", how.repeats, "The time shown is their median")
         ->check(examples::whole_number(1, 10000));
-    app.add_option("-n,--iters", how.calls, "Timed calls in a repeat")
+    app.add_option("-n,--iters", how.calls, "Timed calls in a repeat; a fifth as many in 3D")
         ->check(examples::whole_number(1, 100000));
-    examples::parse_flags(comm, app, argc, argv);
-    rondo::agree(
-        comm, std::to_string(how.repeats) + " repeats of " + std::to_string(how.calls) + " calls");
+    bench::parse_same_flags(comm, app, argc, argv);
     if (comm.size() != 2) throw examples::shared_error("it needs exactly 2 ranks");
 
     bench::starting_gate gate;
@@ -149,7 +146,4 @@ int main(int argc, char** argv) try {
     out << "# geometric mean of the ratios " << summary.geometric_mean << ", lowest "
         << summary.lowest << '\n';
   });
-} catch (const std::exception& error) {
-  std::cerr << "rondo-halo: " << error.what() << '\n';
-  return EXIT_FAILURE;
 }

@@ -1,6 +1,7 @@
 """train_mlp's model, data, optimizer and batch in PyTorch with Horovod: bench/training's baseline.
 
-It takes train_mlp's flags and writes its metrics. Run it under the mpiexec that Horovod was built for.
+It takes some of train_mlp's flags and writes some of its metrics. Run it under the mpiexec that
+Horovod was built for.
 """
 
 from __future__ import annotations

@@ -22,9 +22,10 @@ class json_report {
  public:
   using json = nlohmann::ordered_json;
 
-  /// Opens the file at once, so that a bad path does not cost a run.
-  json_report(const system_info& system, const settings& run) : path_{run.json}, file_{path_} {
-    check_file();
+  /// Tries the file at once, so that a bad path does not cost a run. What it holds stays until
+  /// `save`.
+  json_report(const system_info& system, const settings& run) : path_{run.json} {
+    check(std::ofstream{path_, std::ios::app});
     document_ = {
         {"format", "rondo-bench"},
         {"version", 1},
@@ -125,11 +126,12 @@ class json_report {
   /// For a report that has other parts.
   json& operator[](const char* key) { return document_[key]; }
 
-  void save() {
+  void save() const {
+    std::ofstream file{path_};
     // A path among the arguments need not be UTF-8.
-    file_ << document_.dump(1, ' ', false, json::error_handler_t::replace) << '\n';
-    file_.close();
-    check_file();
+    file << document_.dump(1, ' ', false, json::error_handler_t::replace) << '\n';
+    file.close();
+    check(file);
   }
 
  private:
@@ -164,12 +166,11 @@ class json_report {
                                                  {"stride", work.stride}});
   }
 
-  void check_file() const {
-    if (!file_) throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
+  void check(const std::ofstream& file) const {
+    if (!file) throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
   }
 
   std::string path_;
-  std::ofstream file_;
   json document_;
 };
 

@@ -119,13 +119,24 @@ void with_packing(const call& it) {
   it.mpi.packed_output.resize(static_cast<std::size_t>(received));
   float* in = it.mpi.packed_input.data();
   float* out = it.mpi.packed_output.data();
-  pack(in, it.input, sent, it.stride);
-  if (it.kind == collective::allreduce) {
-    MPI_Allreduce(in, out, sent, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
-  } else if (it.kind == collective::reduce) {
-    MPI_Reduce(in, out, sent, MPI_FLOAT, MPI_SUM, it.root, MPI_COMM_WORLD);
-  } else {
-    MPI_Reduce_scatter_block(in, out, received, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  using enum collective;
+  MPI_Comm world = MPI_COMM_WORLD;
+  MPI_Datatype type = MPI_FLOAT;
+  if (it.kind == broadcast && it.comm->rank() == it.root) {
+    pack(out, it.output, received, it.stride);
+    MPI_Bcast(out, received, type, it.root, world);
+    return;
+  }
+  if (it.kind != broadcast) pack(in, it.input, sent, it.stride);
+  const int part = it.shape->parts.count(0);
+  switch (it.kind) {
+    case allreduce: MPI_Allreduce(in, out, sent, type, MPI_SUM, world); break;
+    case reduce: MPI_Reduce(in, out, sent, type, MPI_SUM, it.root, world); break;
+    case broadcast: MPI_Bcast(out, received, type, it.root, world); break;
+    case allgather: MPI_Allgather(in, part, type, out, part, type, world); break;
+    case alltoall: MPI_Alltoall(in, part, type, out, part, type, world); break;
+    case reduce_scatter: MPI_Reduce_scatter_block(in, out, received, type, MPI_SUM, world); break;
+    default: break;
   }
   unpack(it.output, out, received, it.stride);
 }
@@ -135,9 +146,9 @@ void with_packing(const call& it) {
 std::vector<mpi_way> mpi_ways(form how, const collective_info& what) {
   if (how == form::blocking) return {{"", call_mpi}};
   if (how == form::non_blocking) return {{"", start_and_wait}};
-  if (how == form::strided && !what.reduces) return {{"derived type", with_derived_type}};
   if (how == form::strided) {
-    return {{"user operation", with_derived_type}, {"packed by hand", with_packing}};
+    return {{what.reduces ? "user operation" : "derived type", with_derived_type},
+            {"packed by hand", with_packing}};
   }
 #ifdef BENCH_PERSISTENT_MPI
   return {{"", restart_and_wait}};

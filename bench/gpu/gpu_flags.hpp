@@ -78,7 +78,7 @@ inline gpu_settings read_gpu_command_line(rondo::mpi::communicator& comm, int ar
   add_common_flags(app, run, comm.size());
   app.add_flag("--quick", quick, "Few sizes and repeats; with --share-gpu, few calls too");
   app.add_flag("--share-gpu", flags.share_gpu, "Let ranks share a GPU, for checking results only");
-  parse_same_flags(comm, app, run, argc, argv);
+  run.arguments = parse_same_flags(comm, app, argc, argv);
 
   examples::together(comm, [&] {
     if (run.transport != "nccl") refuse("this build is for NCCL alone: run rondo-bench");

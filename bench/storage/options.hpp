@@ -8,6 +8,7 @@
 
 #include <rondo/mpi.hpp>
 
+#include "../program.hpp"
 #include "common/flags.hpp"
 #include "common/together.hpp"
 
@@ -109,11 +110,7 @@ inline options read_options(rondo::mpi::communicator& comm, int argc, char** arg
       "Measures how fast all ranks can read training files. Without --files, it makes its own.");
   app.option_defaults()->take_last();
   add_flags(app, run);
-  examples::parse_flags(comm, app, argc, argv);
-
-  std::string arguments;
-  for (int i = 1; i < argc; ++i) (arguments += i > 1 ? " " : "") += argv[i];
-  examples::require_same(comm, "flags", "'" + arguments + "'");
+  bench::parse_same_flags(comm, app, argc, argv);
   if (!run.run_time && !run.steps) run.run_time = 3;
   return run;
 }

@@ -69,10 +69,11 @@ def forms(results: Results) -> Table:
         "Geometric means of the ratios at 8 B, 256 B, 4 KiB, 64 KiB, 1 MiB and 8 MiB, against MPI's"
         " call of the same form. Strided data is every second float."
     )
-    found = rows_by_peer(results, "strided allreduce").values()
+    strided = (run for run in FORM_RUNS if run.startswith("strided"))
+    found = (rows for run in strided for rows in rows_by_peer(results, run).values())
     if ways := [row.way for rows in found for row in rows]:
         counts = (f'"{way}" at {ways.count(way)}' for way in sorted(set(ways)))
-        caption += f" Of the {len(ways)} strided sums, MPI's faster way was {' and '.join(counts)}."
+        caption += f" Of the {len(ways)} strided calls, MPI's faster way was {' and '.join(counts)}."
     return by_run(results, FORM_RUNS, caption)
 
 

@@ -149,7 +149,7 @@ void tune(rondo::mpi::communicator& comm, int argc, char** argv) {
   add_number(app, "--repeats", run.repeats, 1, 1000, "How often each is timed (default 7)");
   add_number(app, "--ranks-per-node", run.options.ranks_per_node, 0, 1'000'000,
              "Treat each machine as nodes of N ranks");
-  parse_same_flags(comm, app, run, argc, argv);
+  run.arguments = parse_same_flags(comm, app, argc, argv);
   const std::int64_t most_bytes = examples::together(comm, [&] {
     if (!variable_value("RONDO_TUNING").empty())
       refuse("RONDO_TUNING would override what is being compared: unset it");

@@ -19,13 +19,14 @@ namespace examples {
 /// An error that all ranks throw is printed once, after `name`, and all fail. Any other aborts the
 /// job, because the remaining ranks would wait for this one for ever.
 int run_program(std::string_view name, int& argc, char**& argv,
-                std::invocable<rondo::mpi::communicator&> auto body) {
+                std::invocable<rondo::mpi::communicator&> auto body,
+                int thread_level = MPI_THREAD_SERIALIZED) {
   // One write, so that the launcher cannot interleave it with another rank's.
   const auto complain = [&](const std::string& message) {
     std::cerr << std::string(name) + ": " + message + '\n';
   };
   try {
-    const rondo::mpi::environment env{argc, argv};
+    const rondo::mpi::environment env{argc, argv, thread_level};
     rondo::mpi::communicator comm{MPI_COMM_WORLD};
     const auto fail_together = [&](const std::exception& error) {
       if (comm.rank() == 0) complain(error.what());

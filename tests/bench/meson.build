@@ -52,6 +52,7 @@ test('bench_peers', find_program('peers_test.sh'), suite: 'bench')
 
 # These check every result that they time, and fail if one is wrong.
 foreach name, arguments : {
+  'bench_fusion': [rondo_fusion, '--repeats', '1', '--tensors', '10'],
   'bench_halo': [rondo_halo, '--repeats', '1', '-n', '1'],
   'bench_sums': [rondo_sums, '--repeats', '1', '--count', '10000'],
 }
