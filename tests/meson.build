@@ -93,10 +93,16 @@ train_tests = static_library(
 
 threads_tests = executable(
   'threads_tests',
-  files('communicator/threads.cpp', 'engine/tuning.cpp', 'node/wide.cpp', 'support/threads_world.cpp'),
+  files(
+    'communicator/threads.cpp',
+    'engine/own_schedules.cpp',
+    'engine/tuning.cpp',
+    'node/wide.cpp',
+    'support/threads_world.cpp',
+  ),
   # ThreadSanitizer allows no threads after a fork.
   get_option('b_sanitize') == 'thread' ? [] : files('train/checkpoint_kill.cpp'),
-  counts_heap ? files('train/memory.cpp') : [],
+  counts_heap ? files('engine/no_memory.cpp', 'train/memory.cpp') : [],
   link_whole: [collective_tests, halo_tests, train_tests],
   dependencies: [catch_main_dep, rondo_dep],
   override_options: quick,

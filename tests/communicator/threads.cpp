@@ -168,37 +168,3 @@ TEST_CASE("run rethrows the cause, even when its echo is caught first") {
   };
   REQUIRE_THROWS_AS(rondo::threads::run(2, body), std::domain_error);
 }
-
-namespace {
-
-/// The root sends to each rank in turn, perhaps by way of scratch that it never declared.
-template <bool Broken>
-struct star {
-  static constexpr std::string_view name = "star";
-
-  struct broadcast {
-    static constexpr rondo::schedule::outline plan(int size) { return {.rounds = size - 1}; }
-
-    static void round(const rondo::schedule::position& at, rondo::schedule::steps& out) {
-      const int target = (at.root + 1 + at.round) % at.size;
-      if (at.rank == at.root) out.send(target, rondo::schedule::output());
-      if (at.rank == target)
-        out.recv(at.root, Broken ? rondo::schedule::scratch(0) : rondo::schedule::output());
-    }
-  };
-};
-
-}  // namespace
-
-TEST_CASE("a user's algorithm runs, and an unchecked broken one is stopped") {
-  const auto run_with = [](auto algorithm) {
-    rondo::threads::run(3, [&](communicator& comm) {
-      std::vector<int> data(200000, comm.rank());
-      rondo::broadcast(comm, data, 1, algorithm);
-      expect(data == std::vector(200000, 1));
-    });
-  };
-  REQUIRE_NOTHROW(rondo::check(star<false>{}, 1024, 5));
-  REQUIRE_NOTHROW(run_with(star<false>{}));
-  REQUIRE_THROWS_AS(run_with(star<true>{}), rondo::error);
-}

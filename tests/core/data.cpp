@@ -88,6 +88,8 @@ TEST_CASE("views index by their strides, with any mix of integer types") {
   CHECK(rondo::view(cells.data(), {rows, columns}, rondo::column_major)(1, 2) == 7);
   CHECK(rondo::view(cells.data() + 1, {3}, {4})[2] == 9);
   CHECK(rondo::view(cells.data() + 11, {rows}, {-4L})[2] == 3);
+  CHECK(rondo::device_view(cells.data(), std::array{2, 3}, std::array{1, 4}).strides()[1] == 4);
+  CHECK(rondo::device_view(cells.data(), std::array{2, 3}).strides()[0] == 3);
   CHECK(rondo::device_view(cells.data(), {2, 3, 2}).strides() ==
         std::array<std::int64_t, 3>{6, 2, 1});
   const rondo::tensor_view<const int, 2> constant = rondo::view(cells.data(), {3, 4});

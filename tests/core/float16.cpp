@@ -38,6 +38,12 @@ int count_conversion_errors(unsigned first) {
 static_assert(sizeof(rondo::float16) == 2 && std::is_trivial_v<rondo::bfloat16>);
 static_assert(std::numeric_limits<rondo::float16>::max() == 65504.0F);
 static_assert(std::numeric_limits<rondo::bfloat16>::epsilon() == 0x1p-7F);
+static_assert(std::numeric_limits<rondo::float16>::min_exponent10 == -4 &&
+              std::numeric_limits<rondo::float16>::max_exponent10 == 4);
+static_assert(std::numeric_limits<rondo::bfloat16>::min_exponent10 ==
+                  std::numeric_limits<float>::min_exponent10 &&
+              std::numeric_limits<rondo::bfloat16>::max_exponent10 ==
+                  std::numeric_limits<float>::max_exponent10);
 
 }  // namespace
 

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "rondo/core/reducer.hpp"
+#include "rondo/core/make_reducer.hpp"
 #include "support/catch.hpp"
 
 namespace {

@@ -10,6 +10,9 @@ namespace test {
 inline thread_local std::size_t allocations = 0;
 inline thread_local std::size_t allocated_bytes = 0;
 
+/// The allocation of this number fails.
+inline thread_local std::size_t failing_allocation = 0;
+
 /// If set, it says whether to leave an allocation out.
 inline thread_local bool (*is_exempt)() noexcept = nullptr;
 

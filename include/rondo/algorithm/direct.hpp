@@ -2,6 +2,7 @@
 
 // Every part goes straight to the rank that wants it, all in one round. On a stream a round is a
 // kernel launch, so this is how uneven parts travel there. On a network it pays the latency once.
+// Each byte crosses once, in up to P - 1 messages from a rank.
 
 #include <string_view>
 

@@ -47,7 +47,8 @@ struct halves {
     const blocks theirs = scratch(1, kept, count);
     out.send(partner, mine(given));
     out.recv(partner, theirs);
-    combine_in_order(moved_to(home, theirs), mine(kept), theirs, partner < rank, out);
+    const blocks to = moved_to(home, theirs);
+    partner < rank ? out.combine(to, theirs, mine(kept)) : out.combine(to, mine(kept), theirs);
   }
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The geometry that recursive doubling, quadrupling and halving share.
+
 #include <algorithm>
 #include <bit>
 
@@ -12,10 +14,6 @@ constexpr blocks moved_to(blocks home, blocks set) {
   set.where = home.where;
   set.plane = home.plane;
   return set;
-}
-
-inline void combine_in_order(blocks to, blocks mine, blocks theirs, bool theirs_first, steps& out) {
-  out.combine(to, theirs_first ? theirs : mine, theirs_first ? mine : theirs);
 }
 
 /// Fits any number of ranks onto the corners of a hypercube. The first corners take two

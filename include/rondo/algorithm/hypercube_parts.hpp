@@ -1,8 +1,9 @@
 #pragma once
 
-// Allgather, reduce-scatter and all-to-all across a hypercube, nearest partners first, one
-// or two dimensions in a round. Each keeps
-// its parts in scratch until the last exchange, so that it can run along with the ranks' vote.
+// Allgather, reduce-scatter and all-to-all across a hypercube, nearest partners first, one or two
+// dimensions in a round. A rank sends n bytes in all in the first two, and n/2 or 3n/4 a round in
+// all-to-all. Each keeps its parts in scratch until the last exchange, so that it can run along
+// with the ranks' vote.
 
 #include <algorithm>
 #include <array>

@@ -11,6 +11,7 @@
 
 namespace rondo::schedule {
 
+/// Where blocks lie. A schedule never writes to its input.
 enum class buffer : std::uint8_t { input, output, scratch };
 
 /// `count` blocks of one buffer, in runs of `run` neighbours whose starts lie `stride` apart.
@@ -30,9 +31,11 @@ struct blocks {
   }
 };
 
+/// Blocks of the rank's input. The arguments are the members of `blocks`.
 constexpr blocks input(int first = 0, int count = 1, int stride = 1, int run = 1) {
   return {buffer::input, 0, first, count, stride, run};
 }
+/// Likewise of its output, which holds only finished results.
 constexpr blocks output(int first = 0, int count = 1, int stride = 1, int run = 1) {
   return {buffer::output, 0, first, count, stride, run};
 }
@@ -51,6 +54,7 @@ struct outline {
   int width = 1;
 };
 
+/// The rank and the round that a schedule is asked about.
 struct position {
   int rank = 0;
   int size = 1;
@@ -61,8 +65,10 @@ struct position {
   constexpr int neighbour(int distance) const { return ((rank + distance) % size + size) % size; }
 };
 
+/// What a step does. Each is a function of `steps`.
 enum class action : std::uint8_t { send, recv, copy, combine };
 
+/// One entry of `steps::list`.
 struct step {
   action what;
   int peer;
@@ -98,6 +104,7 @@ concept definition = requires(int size, const position& at, steps& out) {
   Schedule::round(at, out);
 };
 
+/// Whether a schedule says that it combines in rank order.
 template <definition Schedule>
 inline constexpr bool keeps_order = requires { requires Schedule::ordered; };
 

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "rondo/algorithm/algorithm.hpp"
 #include "rondo/algorithm/expression.hpp"
+#include "rondo/algorithm/rules.hpp"
 #include "rondo/algorithm/schedule.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/operation.hpp"
@@ -17,7 +19,7 @@
 namespace rondo {
 
 /// A schedule is wrong. The message says on which rank, in which round, and how.
-class schedule_error : public error {
+class [[gnu::visibility("default")]] schedule_error : public error {
  public:
   using error::error;
 };
@@ -55,9 +57,7 @@ class simulation {
   value output(int rank, int block) const { return cells_[place(rank, block)].content; }
 
   bool holds_block(schedule::buffer where, int rank, int block) const {
-    const bool is_input = where == schedule::buffer::input;
-    if (!(is_input ? has_input : has_output)(kind_, rank, at_.root)) return false;
-    return (is_input ? traits_.input : traits_.output) != holds::own_part || block == rank;
+    return detail::holds_block(kind_, where, rank, at_.root, block);
   }
 
   template <printable... Parts>
@@ -84,12 +84,8 @@ class simulation {
   }
 
   int checked_blocks() const {
-    if (plan_.rounds < 0 || plan_.blocks < 1 || plan_.planes < 0 || plan_.width < 1) {
-      reject("its outline is impossible");
-    }
-    if (traits_.input != holds::data && plan_.blocks != at_.size) {
-      reject("its outline must have one block a rank");
-    }
+    const std::string_view fault = outline_fault(plan_, kind_, at_.size);
+    if (!fault.empty()) reject(fault);
     return plan_.blocks;
   }
 

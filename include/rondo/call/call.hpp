@@ -10,6 +10,7 @@
 #include "rondo/algorithm/algorithm.hpp"
 #include "rondo/core/counts.hpp"
 #include "rondo/core/label.hpp"
+#include "rondo/core/reduction.hpp"
 #include "rondo/core/task.hpp"
 
 namespace rondo::detail {

@@ -15,8 +15,8 @@
 #include "rondo/collective/sides.hpp"
 #include "rondo/core/counts.hpp"
 #include "rondo/core/data.hpp"
-#include "rondo/core/exact_reducer.hpp"
 #include "rondo/core/label.hpp"
+#include "rondo/core/reducers.hpp"
 #include "rondo/core/reduction.hpp"
 
 namespace rondo::detail {

@@ -9,7 +9,7 @@
 
 #include "rondo/call/launch.hpp"
 #include "rondo/collective/arguments.hpp"
-#include "rondo/core/reducer.hpp"
+#include "rondo/core/reducers.hpp"
 
 namespace rondo::detail {
 

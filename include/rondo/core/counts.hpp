@@ -54,7 +54,8 @@ class integer_list {
 
 /// How an uneven buffer divides among the ranks: how many rows belong to each and, optionally, the
 /// row at which each part starts. Both take any contiguous range of integers, or braces. A call
-/// reads them as it starts.
+/// reads them as it starts. Counts that are negative or do not fit the buffer give an
+/// `argument_error`, and a sender and a receiver that differ a `mismatch_error`.
 class counts : detail::not_data {
  public:
   /// For a rank on which the buffer is ignored.

@@ -8,7 +8,7 @@
 #include <new>
 
 #include "rondo/core/fixed_point.hpp"
-#include "rondo/core/reducer.hpp"
+#include "rondo/core/make_reducer.hpp"
 
 namespace rondo::detail {
 
@@ -62,22 +62,5 @@ reducer make_exact_reducer() {
     return make_reducer<T>(sum);
   }
 }
-
-/// Makes the reducers for a memory space. It is specialized by whichever transport computes there.
-template <memory_space Space>
-struct reducers;
-
-template <>
-struct reducers<host_space> {
-  template <element T, reduction<T> Op>
-  static reducer of(const Op& op) {
-    return detail::make_reducer<T>(op);
-  }
-
-  template <exactly_summable T>
-  static reducer exact() {
-    return make_exact_reducer<T>();
-  }
-};
 
 }  // namespace rondo::detail

@@ -148,6 +148,13 @@ class std::numeric_limits<rondo::detail::short_float<Format>> {
   static constexpr int max_digits10 = 2 + digits * 301 / 1000;
   static constexpr int max_exponent = 1 << (15 - digits);
   static constexpr int min_exponent = 3 - max_exponent;
+  static constexpr int max_exponent10 = max_exponent * 301 / 1000;
+  static constexpr int min_exponent10 = (min_exponent - 1) * 301 / 1000;
+  static constexpr std::float_round_style round_style = std::round_to_nearest;
+  static constexpr bool has_signaling_NaN = true;
+  static constexpr bool is_iec559 = false;  // Arithmetic goes through float.
+  static constexpr bool traps = false;
+  static constexpr bool tinyness_before = false;
   static constexpr bool is_bounded = true;
   static constexpr bool is_modulo = false;
 
@@ -155,6 +162,8 @@ class std::numeric_limits<rondo::detail::short_float<Format>> {
   static constexpr type max() noexcept { return type::from_bits(Format::infinity - 1); }
   static constexpr type lowest() noexcept { return -max(); }
   static constexpr type epsilon() noexcept { return 1.0F / smallest_normal; }
+  static constexpr type round_error() noexcept { return 0.5F; }
+  static constexpr type signaling_NaN() noexcept { return type::from_bits(Format::infinity | 1U); }
   static constexpr type denorm_min() noexcept { return type::from_bits(1); }
   static constexpr type infinity() noexcept { return type::from_bits(Format::infinity); }
   static constexpr type quiet_NaN() noexcept {

@@ -66,15 +66,6 @@ struct reduction_traits<commuting<Function>> : reduction_traits<Function> {
   static constexpr bool declared_commutative = true;
 };
 
-template <class Op>
-constexpr const auto& function_of(const Op& op) {
-  if constexpr (reduction_traits<Op>::declared_commutative) {
-    return detail::function_of(op.function);
-  } else {
-    return op;
-  }
-}
-
 template <class T>
 concept real = std::floating_point<T> || half<T>;
 
@@ -111,6 +102,15 @@ concept reduction_like =
     !tensor_like<Op> &&
     (reduction_traits<Op>::kind != fold::user || function_object<Op> ||
      reduction_traits<Op>::declared_commutative || std::is_function_v<std::remove_pointer_t<Op>>);
+
+template <reduction_like Op>
+constexpr const auto& function_of(const Op& op) {
+  if constexpr (reduction_traits<Op>::declared_commutative) {
+    return detail::function_of(op.function);
+  } else {
+    return op;
+  }
+}
 
 template <reduction_like Op, element T>
 consteval bool reduces() {
@@ -160,6 +160,7 @@ inline constexpr detail::builtin<detail::fold::mean> mean{};
 /// On pairs of a value (`first`) and an index (`second`). NaN wins, and the lowest index wins ties.
 inline constexpr detail::builtin<detail::fold::min_loc> min_loc{};
 inline constexpr detail::builtin<detail::fold::max_loc> max_loc{};
+/// On integers and `std::byte`.
 inline constexpr detail::builtin<detail::fold::bit_and> bit_and{};
 inline constexpr detail::builtin<detail::fold::bit_or> bit_or{};
 inline constexpr detail::builtin<detail::fold::bit_xor> bit_xor{};

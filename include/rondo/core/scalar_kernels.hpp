@@ -31,7 +31,10 @@ bool beats(const T& value, const T& other) {
 template <fold Kind, element T>
 T fold_values(const T& left, const T& right) {
   [[maybe_unused]] constexpr bool least = Kind == fold::min || Kind == fold::min_loc;
-  if constexpr (Kind == fold::sum) {
+  if constexpr (std::signed_integral<T> && (Kind == fold::sum || Kind == fold::product)) {
+    using bits = std::make_unsigned_t<decltype(left + right)>;  // So that it wraps.
+    return static_cast<T>(fold_values<Kind>(static_cast<bits>(left), static_cast<bits>(right)));
+  } else if constexpr (Kind == fold::sum) {
     return static_cast<T>(left + right);
   } else if constexpr (Kind == fold::product) {
     return static_cast<T>(left * right);

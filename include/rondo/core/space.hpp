@@ -25,7 +25,7 @@ struct device_space {
   static constexpr bool host_accessible = false;
 };
 
-/// A tag that says where data lives. Each communicator works on one.
+/// A tag that says where data lives.
 template <class Space>
 concept memory_space = std::is_empty_v<Space> && requires {
   { Space::host_accessible } -> std::convertible_to<bool>;

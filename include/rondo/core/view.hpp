@@ -175,4 +175,18 @@ constexpr tensor_view<T, Rank, device_space> device_view(
   return {data, detail::to_indices(extents), detail::to_indices(strides)};
 }
 
+/// The same, with extents in an array.
+template <element T, std::integral Integer, std::size_t Rank>
+constexpr tensor_view<T, Rank, device_space> device_view(T* data,
+                                                         const std::array<Integer, Rank>& extents,
+                                                         detail::order major = row_major) noexcept {
+  return {data, extents, major};
+}
+template <element T, std::integral Integer, std::size_t Rank>
+constexpr tensor_view<T, Rank, device_space> device_view(
+    T* data, const std::array<Integer, Rank>& extents,
+    const std::array<Integer, Rank>& strides) noexcept {
+  return {data, extents, strides};
+}
+
 }  // namespace rondo

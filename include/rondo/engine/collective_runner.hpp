@@ -20,6 +20,7 @@
 #include "rondo/engine/inquest.hpp"
 #include "rondo/engine/router.hpp"
 #include "rondo/engine/schedule_runner.hpp"
+#include "rondo/engine/token_task.hpp"
 #include "rondo/engine/two_level_runner.hpp"
 #include "rondo/node/node_runner.hpp"
 #include "rondo/node/topology.hpp"
@@ -167,17 +168,10 @@ class collective_runner {
             static_cast<int>(few.size()), few.data()};
   }
 
-  /// A barrier by a named algorithm is an allreduce of one byte that nobody reads.
   const task& token_allreduce() {
-    const operand token{.data = flat(&token_, 1, 1), .lendable = false};
     const auto ignore = [](std::byte* /*to*/, const std::byte* /*left*/, const std::byte* /*right*/,
                            index /*count*/, const void* /*state*/) {};
-    barrier_ = task{.kind = operation::allreduce,
-                    .input = token,
-                    .output = token,
-                    .reduction = reducer{.combine = ignore},
-                    .longest = 1,
-                    .aliased = true};
+    barrier_ = token_task(&token_, {.combine = ignore}, false);
     return barrier_;
   }
 

@@ -16,7 +16,10 @@
 
 #include "rondo/call/job.hpp"
 #include "rondo/core/pack.hpp"
+#include "rondo/core/words.hpp"
 #include "rondo/engine/envelope.hpp"
+#include "rondo/engine/report.hpp"
+#include "rondo/node/channel.hpp"
 #include "rondo/transport/transport.hpp"
 
 namespace rondo::detail {

@@ -93,6 +93,11 @@ class engine final : public conductor {
       });
       return true;
     });
+    // A batch that failed before its first message was under way is unknown to the mailroom.
+    if (failure_ && !batch.done) {
+      batch.error = failure_->error();
+      batch.done = true;
+    }
   }
 
   bool advance() override {

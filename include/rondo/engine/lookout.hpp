@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "rondo/call/driver.hpp"
+#include "rondo/core/turn_lock.hpp"
 #include "rondo/engine/envelope.hpp"
 #include "rondo/engine/failure.hpp"
 #include "rondo/engine/rank_state.hpp"

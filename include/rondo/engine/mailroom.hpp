@@ -16,6 +16,7 @@
 #include "rondo/engine/departures.hpp"
 #include "rondo/engine/envelope.hpp"
 #include "rondo/engine/failure.hpp"
+#include "rondo/engine/inbox.hpp"
 
 namespace rondo::detail {
 

@@ -14,6 +14,7 @@
 
 #include "rondo/call/progress.hpp"
 #include "rondo/core/thread_gate.hpp"
+#include "rondo/core/turn_lock.hpp"
 #include "rondo/engine/progress_thread.hpp"
 #include "rondo/engine/recorder.hpp"
 #include "rondo/engine/roll_call.hpp"
@@ -70,8 +71,8 @@ struct rank_facts {
 
 class rank_state final : public rank_requests, progress_thread::work {
  public:
-  /// A communicator. Those of its functions that return nothing do nothing if another thread is in
-  /// it.
+  /// A communicator. But for `close`, those of its functions that return nothing do nothing if
+  /// another thread is in it.
   struct member {
     member() = default;
     member(const member&) = delete;

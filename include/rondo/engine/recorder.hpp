@@ -23,6 +23,13 @@ struct call_totals {
   index bytes = 0;
   index time = 0;
   index waiting = 0;
+
+  void add(const call_totals& more) {
+    calls += more.calls;
+    bytes += more.bytes;
+    time += more.time;
+    waiting += more.waiting;
+  }
 };
 
 struct lateness {
@@ -79,9 +86,7 @@ class recorder {
     if (!is_request) made.waiting = made.duration - made.moving;
     const std::scoped_lock lock{mutex_};
     made.site = find_site(operation_of(ended), ended.where(), communicator);
-    call_totals& totals = sites_[made.site].totals;
-    totals = {totals.calls + 1, totals.bytes + made.bytes, totals.time + made.waiting + made.moving,
-              totals.waiting + made.waiting};
+    sites_[made.site].totals.add({1, made.bytes, made.waiting + made.moving, made.waiting});
     if (most_events_ > 0) keep(made, times.algorithm);
   }
 
@@ -98,9 +103,10 @@ class recorder {
 
   static index nanoseconds(clock::duration time) { return std::chrono::nanoseconds{time}.count(); }
 
+  bool wants_statistics() const { return statistics_; }
+
   // These are for the end of the run, when nothing is added any more.
   const std::string& path() const { return path_; }
-  bool wants_statistics() const { return statistics_; }
   int identity() const { return identity_; }
   index origin() const { return origin_; }
   const std::vector<site>& sites() const { return sites_; }

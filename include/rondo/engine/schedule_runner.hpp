@@ -9,9 +9,11 @@
 #include <array>
 #include <cstddef>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "rondo/algorithm/algorithm.hpp"
+#include "rondo/algorithm/rules.hpp"
 #include "rondo/core/space.hpp"
 #include "rondo/core/task.hpp"
 #include "rondo/transport/transport.hpp"
@@ -43,6 +45,8 @@ class schedule_runner {
     ticks_ = 0;
     segments_ = 0;
     in_flight_ = false;
+    const std::string_view fault = outline_fault(outline_, work.kind, ranks.size);
+    if (!fault.empty()) reject(text("cannot run, since ", fault));
     if (work.longest > 0 && outline_.rounds > 0) cut();
   }
 
@@ -196,13 +200,36 @@ class schedule_runner {
 
   /// A user's schedule may never have met the checker, and must still not write out of bounds.
   void guard(const schedule::step& step) const {
-    for (const schedule::blocks* set : {&step.to, &step.left, &step.right}) {
-      if (set->where != schedule::buffer::scratch) continue;
-      if (set->plane < 0 || set->plane >= outline_.planes) reject("uses undeclared scratch");
+    using enum schedule::action;
+    if (step.what != send) {
+      if (step.to.where == schedule::buffer::input) reject("writes to its input");
+      guard(step.to);
     }
-    const bool transfers =
-        step.what == schedule::action::send || step.what == schedule::action::recv;
-    if (transfers && (step.peer < 0 || step.peer >= ranks_.size)) reject("names no rank as a peer");
+    if (step.what != recv) guard(step.left);
+    if (step.what == combine) {
+      if (!traits_of(task_->kind).reduces) reject("combines, with no reduction");
+      guard(step.right);
+    }
+    if (step.what == send || step.what == recv) {
+      if (step.peer < 0 || step.peer >= ranks_.size) reject("names no rank as a peer");
+    } else if (step.left.count != step.to.count ||
+               (step.what == combine && step.right.count != step.to.count)) {
+      reject("moves some blocks into another number of them");
+    }
+  }
+
+  void guard(const schedule::blocks& set) const {
+    if (set.count < 0 || set.run < 1) reject("names an impossible set of blocks");
+    if (set.where == schedule::buffer::scratch) {
+      if (set.plane < 0 || set.plane >= outline_.planes) reject("uses undeclared scratch");
+      return;
+    }
+    // A buffer has one block or all, so two of a set tell. More would make a round's work linear.
+    for (int i = 0; i < std::min(set.count, 2); ++i) {
+      if (!holds_block(task_->kind, set.where, ranks_.rank, task_->root,
+                       set.at(i, outline_.blocks)))
+        reject("names a block that the rank does not have");
+    }
   }
 
   [[noreturn]] void reject(std::string_view fault) const {

@@ -122,7 +122,8 @@ class short_path {
     if (writes) take<Kind>(said, data);
     if (!writes && said.first_value)
       repeat_bytes(said.output.data, bytes, said.first_value, said.type.size);
-    if (posts && !may_stream) data.places.claim(board_->draft());
+    if (posts && !may_stream)
+      data.places.claim(board_->draft(), reads_no_slot(Kind, rank_, said.root));
     return true;
   }
 

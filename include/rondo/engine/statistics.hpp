@@ -35,9 +35,7 @@ class statistics_table {
     if (found == rows_.end() || found->words != words)
       found = rows_.insert(found, {std::string{words}});
     if (std::exchange(found->last_rank, ranks_) != ranks_) ++found->ranks;
-    call_totals& sum = found->sum;
-    sum = {sum.calls + totals.calls, sum.bytes + totals.bytes, sum.time + totals.time,
-           sum.waiting + totals.waiting};
+    found->sum.add(totals);
   }
 
   /// The rows that took longest come first.

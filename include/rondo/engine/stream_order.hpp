@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rondo/core/thread_gate.hpp"
+#include "rondo/core/turn_lock.hpp"
 
 namespace rondo::detail {
 

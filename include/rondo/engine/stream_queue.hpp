@@ -18,6 +18,8 @@
 
 #include "rondo/call/stream_side.hpp"
 #include "rondo/engine/convoy.hpp"
+#include "rondo/engine/report.hpp"
+#include "rondo/engine/roll_call.hpp"
 #include "rondo/engine/stream_order.hpp"
 #include "rondo/engine/stream_runner.hpp"
 

@@ -11,6 +11,7 @@
 #include "rondo/call/call.hpp"
 #include "rondo/engine/native_runner.hpp"
 #include "rondo/engine/schedule_runner.hpp"
+#include "rondo/engine/token_task.hpp"
 
 namespace rondo::detail {
 
@@ -111,18 +112,12 @@ class stream_runner {
     if (writes) link_->check_data(work.output.data, "the output");
   }
 
-  /// A barrier is an allreduce of one byte that nobody reads, so combining it takes no kernel.
+  /// Combining it takes no kernel.
   const task& token_allreduce() {
     static constexpr stream_kernels idle{
         .combine = [](void* /*stream*/, std::byte* /*to*/, const std::byte* /*left*/,
                       const std::byte* /*right*/, index /*count*/, const void* /*state*/) {}};
-    const operand token{.data = flat(token_.reserve(1), 1, 1)};
-    barrier_ = task{.kind = operation::allreduce,
-                    .input = token,
-                    .output = token,
-                    .reduction = {.on_stream = &idle},
-                    .longest = 1,
-                    .aliased = true};
+    barrier_ = token_task(token_.reserve(1), {.on_stream = &idle}, true);
     return barrier_;
   }
 

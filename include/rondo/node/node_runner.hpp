@@ -76,7 +76,8 @@ class node_runner {
     if (in_place_ && board_.is_given_up()) return outcome::waiting;
     if (++step_ >= steps_) {
       porter_.settle();
-      if (steps_ == 1 && posts() && !may_stream_) lanes_of(rank_).claim(board_.draft());
+      if (steps_ == 1 && posts() && !may_stream_)
+        lanes_of(rank_).claim(board_.draft(), reads_no_slot(task_->kind, rank_, task_->root));
       return outcome::finished;
     }
     post();

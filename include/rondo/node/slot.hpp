@@ -50,6 +50,11 @@ struct alignas(cache_line) notice {
 };
 static_assert(sizeof(notice) == cache_line && std::atomic<std::uint32_t>::is_always_lock_free);
 
+/// Whether a rank takes nothing from its peers' slots.
+constexpr bool reads_no_slot(operation kind, int rank, int root) {
+  return traits_of(kind).root == at_root::input ? rank == root : !has_output(kind, rank, root);
+}
+
 /// How a slot's payload divides into equal lanes. Unless all fit in one line, none shares a line.
 class lanes {
  public:
@@ -68,8 +73,11 @@ class lanes {
     return from + 1 + lane - (from + 1 + lane < size ? 0 : size);
   }
 
-  /// The next call is often like the last, and its stores need not then wait for these lines.
-  void claim(notice& slot) const { claim_lines(in(slot, 0), std::min(bytes_, kib)); }
+  /// The next call is often like the last, and its stores need not then wait for these lines. A
+  /// rank that reads nothing has time for more of them, while its peers read.
+  void claim(notice& slot, bool is_idle) const {
+    claim_lines(in(slot, 0), std::min(bytes_, is_idle ? page_bytes : kib));
+  }
 
   std::byte* in(notice& slot, int lane) const { return slot.payload(bytes_) + lane * stride_; }
 

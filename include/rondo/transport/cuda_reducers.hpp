@@ -10,7 +10,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "rondo/core/exact_reducer.hpp"
+#include "rondo/core/reducers.hpp"
 #include "rondo/transport/cuda.hpp"
 
 #if defined(RONDO_KERNELS)
@@ -22,8 +22,9 @@ namespace rondo::detail {
 /// In place of a reduction: the exact sum of floating-point numbers.
 struct exact_summing {};
 
+/// Exported, so that shared libraries that hide their symbols still share them.
 template <element T, std::destructible Op>
-inline const stream_kernels* linked_kernels = nullptr;
+[[gnu::visibility("default")]] inline const stream_kernels* linked_kernels = nullptr;
 
 #if defined(RONDO_KERNELS)
 

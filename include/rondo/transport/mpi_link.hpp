@@ -1,6 +1,6 @@
 #pragma once
 
-// Messages over MPI. Nothing here blocks, because MPICH never yields the processor while it waits.
+// Messages over MPI. It makes no blocking call, because MPICH never yields the processor in one.
 
 #include <mpi.h>
 

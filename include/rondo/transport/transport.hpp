@@ -10,6 +10,7 @@
 #include "rondo/core/layout.hpp"
 #include "rondo/core/operation.hpp"
 #include "rondo/core/reducer.hpp"
+#include "rondo/core/reduction.hpp"
 #include "rondo/core/space.hpp"
 
 namespace rondo::detail {
