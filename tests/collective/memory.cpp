@@ -49,9 +49,10 @@ TEST_CASE("scratch does not grow with the data") {
   test::on_ranks(
       {3},
       [](const communicator& comm) {
-        std::vector<float> data(std::size_t{12} << 20U, 1);
+        std::vector<float> data(std::size_t{12} << 20U);
         for (const auto& how : test::choices<test::operation::allreduce>()) {
           if (how.plan && comm.where != test::placement::network) continue;
+          std::ranges::fill(data, static_cast<float>(comm.rank()));
           const std::size_t before = allocated_bytes;
           rondo::iallreduce(comm, data, rondo::mean, how).wait();
           expect(allocated_bytes - before <= std::size_t{14} << 20U && data.front() == 1 &&

@@ -79,9 +79,10 @@ TEST_CASE("messages and requests") {
   CHECK((data == from && got.tag == 7 && out == 10 + from && ghosts[0] == 20 + from));
 
   std::array requests{rondo::ibarrier(comm), rondo::ibroadcast(comm, data, 0)};
-  const auto use = [](std::size_t position) { CHECK(position < 2); };
+  std::array uses{0, 0};
+  const auto use = [&](std::size_t position) { ++uses.at(position); };
   // sample: operations/requests
-  CHECK(data == 1);
+  CHECK((data == 1 && uses == std::array{1, 1}));
 }
 
 TEST_CASE("exact sums") {

@@ -3,7 +3,7 @@
 set -euo pipefail
 wanted=$("$1" 1 "$2")
 [[ $wanted == page* ]]
-diff <("$1" 2 "$2") - <<<"$wanted"
+"$1" 2 "$2" | diff - <(echo "$wanted")
 for ranks in 1 2 3; do
-  diff <("$1" "$ranks" "$3") - <<<"$wanted"
+  "$1" "$ranks" "$3" | diff - <(echo "$wanted")
 done

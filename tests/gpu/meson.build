@@ -80,7 +80,7 @@ test(
 # Against the real NCCL. Without a GPU they only say so.
 if has_nccl
   test(
-    'NCCL without nvcc',
+    'NCCL links without nvcc, and runs if there is a GPU',
     executable('real_plain', 'plain.cpp', dependencies: rondo_nccl_dep, override_options: 'optimization=0'),
     suite: 'nvcc',
     timeout: 300,
@@ -102,7 +102,7 @@ if has_nccl
     dependencies: [catch_dep, rondo_mpi_dep, rondo_nccl_dep],
   )
   test(
-    'NCCL',
+    'NCCL links, and runs if there is a GPU',
     launch,
     args: ['2', real_gpu_tests],
     env: {'TEST_THINNING': '10'},

@@ -79,7 +79,10 @@ const on_world signalled{"signalled", [](communicator& comm, const arguments& gi
                                static_cast<void>(std::raise(killed ? SIGKILL : SIGSTOP));
                              return left + right;
                            };
-                           report([&] { rondo::allreduce(comm, data, rondo::commutative(add)); });
+                           report([&] {
+                             rondo::allreduce(comm, data, rondo::commutative(add));
+                             say("finished");
+                           });
                            if (killed) throw std::runtime_error{"a rank is gone"};
 
                            std::ranges::fill(data, -1);

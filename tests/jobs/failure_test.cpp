@@ -45,7 +45,7 @@ TEST_CASE("a rank stopped in a large allreduce is named, and no buffer is writte
 TEST_CASE("a rank killed in a large allreduce ends the job", "[failures]") {
   const ending job = start(3, "", "signalled kill");
   CAPTURE(job.printed);
-  CHECK(job.status != 0);
+  CHECK((job.status != 0 && job.count("finished") == 0));
 }
 
 TEST_CASE("a killed rank is named if the launcher has not noticed", "[failures]") {

@@ -37,7 +37,9 @@ jobs_test = executable(
   'failure_test.cpp',
   'guest_test.cpp',
   'record_test.cpp',
+  'size_test.cpp',
   'stall_test.cpp',
+  'variable_test.cpp',
   cpp_args: [
     '-DLAUNCH_PATH="@0@"'.format(launch.full_path()),
     '-DOWN_LAUNCHER="@0@"'.format(mpi['launcher']),

@@ -53,4 +53,14 @@ inline ending start(int ranks, const std::string& variables, const std::string& 
   return start(scratch_folder{}, ranks, variables, scenario, after);
 }
 
+/// Runs a scenario that must succeed, and print `words` once on each rank.
+inline ending succeeds(int ranks, const std::string& variables, const std::string& scenario,
+                       const std::string& words) {
+  const ending job = start(ranks, variables, scenario);
+  CAPTURE(variables, scenario, job.printed);
+  CHECK(job.status == 0);
+  CHECK(job.count(words) == ranks);
+  return job;
+}
+
 }  // namespace jobs

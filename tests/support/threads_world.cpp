@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "rondo/rondo.hpp"
 #include "support/ranks.hpp"
 #include "support/session.hpp"
@@ -6,7 +8,8 @@ void test::on_ranks(const std::vector<int>& sizes,
                     const std::function<void(const communicator&)>& body,
                     const std::optional<rondo::options>& settings) {
   for (const int size : sizes) {
-    if (size > setting("TEST_MOST_RANKS", size)) continue;
+    // The smallest always runs, or the test would pass without having tried anything.
+    if (size > std::max(setting("TEST_MOST_RANKS", size), std::ranges::min(sizes))) continue;
     for (const placement where : placements) {
       const auto rank = [&](rondo::threads::communicator& comm) {
         const auto arranged = comm.split(0, key_for(where, comm.rank()));

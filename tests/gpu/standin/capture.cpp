@@ -158,12 +158,6 @@ void check_not_captured(const mark& at) {
   if (at.recording) spoil(*at.recording, cudaErrorCapturedEvent, "the event was captured");
 }
 
-void check_not_captured(int device) {
-  for (const auto& recording : per_process<captures>()) {
-    if (recording->lanes.front()->device == device) check_not_captured(*recording->lanes.front());
-  }
-}
-
 }  // namespace standin::detail
 
 using namespace standin::detail;

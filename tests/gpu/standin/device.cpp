@@ -13,36 +13,33 @@ constexpr int multiprocessors = 2;
 
 struct error_words {
   cudaError_t code;
-  const char* name;
   const char* meaning;
 };
 
-#define WORDS(code, meaning) {code, #code, meaning}
 constexpr error_words errors[] = {
-    WORDS(cudaSuccess, "no error"),
-    WORDS(cudaErrorInvalidValue, "invalid argument"),
-    WORDS(cudaErrorMemoryAllocation, "out of memory"),
-    WORDS(cudaErrorInvalidConfiguration, "invalid configuration argument"),
-    WORDS(cudaErrorInsufficientDriver, "the driver is too old"),
-    WORDS(cudaErrorNoDevice, "no CUDA-capable device is detected"),
-    WORDS(cudaErrorInvalidDevice, "invalid device ordinal"),
-    WORDS(cudaErrorInvalidResourceHandle, "invalid resource handle"),
-    WORDS(cudaErrorIllegalState, "not possible in the present state"),
-    WORDS(cudaErrorNotReady, "device not ready"),
-    WORDS(cudaErrorIllegalAddress, "an illegal memory access was encountered"),
-    WORDS(cudaErrorLaunchFailure, "unspecified launch failure"),
-    WORDS(cudaErrorNotPermitted, "operation not permitted"),
-    WORDS(cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"),
-    WORDS(cudaErrorStreamCaptureInvalidated, "an earlier error spoiled the capture"),
-    WORDS(cudaErrorStreamCaptureMerge, "two captures would merge"),
-    WORDS(cudaErrorStreamCaptureUnmatched, "the capture began on another stream"),
-    WORDS(cudaErrorStreamCaptureUnjoined, "the capture has unjoined work"),
-    WORDS(cudaErrorStreamCaptureIsolation, "a dependency crosses the edge of a capture"),
-    WORDS(cudaErrorStreamCaptureImplicit, "the null stream would wait for a capturing stream"),
-    WORDS(cudaErrorCapturedEvent, "the event was last recorded in a capture"),
-    WORDS(cudaErrorStreamCaptureWrongThread, "the capture began on another thread"),
-    WORDS(cudaErrorUnknown, "unknown error")};
-#undef WORDS
+    {cudaSuccess, "no error"},
+    {cudaErrorInvalidValue, "invalid argument"},
+    {cudaErrorMemoryAllocation, "out of memory"},
+    {cudaErrorInvalidConfiguration, "invalid configuration argument"},
+    {cudaErrorInsufficientDriver, "the driver is too old"},
+    {cudaErrorNoDevice, "no CUDA-capable device is detected"},
+    {cudaErrorInvalidDevice, "invalid device ordinal"},
+    {cudaErrorInvalidResourceHandle, "invalid resource handle"},
+    {cudaErrorIllegalState, "not possible in the present state"},
+    {cudaErrorNotReady, "device not ready"},
+    {cudaErrorIllegalAddress, "an illegal memory access was encountered"},
+    {cudaErrorLaunchFailure, "unspecified launch failure"},
+    {cudaErrorNotPermitted, "operation not permitted"},
+    {cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"},
+    {cudaErrorStreamCaptureInvalidated, "an earlier error spoiled the capture"},
+    {cudaErrorStreamCaptureMerge, "two captures would merge"},
+    {cudaErrorStreamCaptureUnmatched, "the capture began on another stream"},
+    {cudaErrorStreamCaptureUnjoined, "the capture has unjoined work"},
+    {cudaErrorStreamCaptureIsolation, "a dependency crosses the edge of a capture"},
+    {cudaErrorStreamCaptureImplicit, "the null stream would wait for a capturing stream"},
+    {cudaErrorCapturedEvent, "the event was last recorded in a capture"},
+    {cudaErrorStreamCaptureWrongThread, "the capture began on another thread"},
+    {cudaErrorUnknown, "unknown error"}};
 
 const error_words& words_for(cudaError_t code) {
   return *std::find_if(std::begin(errors), std::end(errors) - 1,
@@ -60,7 +57,6 @@ int standin::detail::device_count() {
   return count;
 }
 
-const char* cudaGetErrorName(cudaError_t error) { return words_for(error).name; }
 const char* cudaGetErrorString(cudaError_t error) { return words_for(error).meaning; }
 cudaError_t cudaGetLastError() { return std::exchange(last_cuda_error, cudaSuccess); }
 

@@ -8,9 +8,7 @@ namespace {
 
 struct event {
   int device;
-  bool timed;
   mark recorded{};
-  std::shared_ptr<steady_clock::time_point> time{};
 };
 
 using events = registry<cudaEvent_t, event>;
@@ -24,19 +22,19 @@ point point_of(cudaEvent_t handle) {
   return recorded.at;
 }
 
-cudaError_t create_event(const char* function, cudaEvent_t* handle, unsigned flags) {
+cudaError_t create_event(const char* function, cudaEvent_t* handle) {
   return cuda_call(function, [&] {
-    *handle = per_process<events>().add({current_device, (flags & cudaEventDisableTiming) == 0});
+    *handle = per_process<events>().add({current_device});
     ++per_process<standin::resources>().events;
   });
 }
 
 }  // namespace
 
-cudaError_t cudaEventCreate(cudaEvent_t* handle) { return create_event(__func__, handle, 0); }
+cudaError_t cudaEventCreate(cudaEvent_t* handle) { return create_event(__func__, handle); }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* handle, unsigned flags) {
-  return create_event(__func__, handle, flags);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* handle, unsigned /*flags*/) {
+  return create_event(__func__, handle);
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t handle) {
@@ -54,13 +52,9 @@ cudaError_t cudaEventRecord(cudaEvent_t handle, cudaStream_t on) {
       refuse(cudaErrorInvalidResourceHandle, "the event is on device ", target.device,
              ", and the stream on ", source.device);
     }
-    if (target.timed) target.time = std::make_shared<steady_clock::time_point>();
     if (!source.recording) {
       check_not_captured(source);
-      enqueue(source, {[time = target.time] {
-                if (time) *time = steady_clock::now();
-                return true;
-              }});
+      enqueue(source, {[] { return true; }});
     }
     target.recorded = mark_of(source);
   });
@@ -76,20 +70,4 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t waiter, cudaEvent_t handle, unsigne
 cudaError_t cudaEventQuery(cudaEvent_t handle) {
   return cuda_call(__func__,
                    [&] { return poll(point_of(handle)) ? cudaSuccess : cudaErrorNotReady; });
-}
-
-cudaError_t cudaEventSynchronize(cudaEvent_t handle) {
-  return cuda_call(__func__, [&] { synchronize(point_of(handle)); });
-}
-
-cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-  return cuda_call(__func__, [&] {
-    const auto first = find_event(start).time;
-    const auto last = find_event(end).time;
-    if (!first || !last)
-      refuse(cudaErrorInvalidResourceHandle, "an event is untimed or unrecorded");
-    if (!point_of(start).reached() || !point_of(end).reached()) return cudaErrorNotReady;
-    *milliseconds = std::chrono::duration<float, std::milli>(*last - *first).count();
-    return cudaSuccess;
-  });
 }

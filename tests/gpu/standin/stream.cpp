@@ -14,15 +14,6 @@ stream& default_stream(default_streams& by_device, stream::sort kind) {
   return *found;
 }
 
-cudaError_t create_stream(const char* function, cudaStream_t* handle, unsigned flags) {
-  return cuda_call(function, [&] {
-    if (flags > cudaStreamNonBlocking) refuse(cudaErrorInvalidValue, "unknown flags ", flags);
-    const auto kind = flags != 0 ? stream::sort::non_blocking : stream::sort::blocking;
-    *handle = per_process<streams>().add(std::make_shared<stream>(current_device, kind));
-    ++per_process<resources>().streams;
-  });
-}
-
 stream& find_running_stream(cudaStream_t handle) {
   stream& on = find_stream(handle);
   check_not_captured(on);
@@ -63,10 +54,13 @@ void standin::release(cudaStream_t handle) {
   cuda_call("standin::release", [&] { find_stream(handle).held = false; });
 }
 
-cudaError_t cudaStreamCreate(cudaStream_t* handle) { return create_stream(__func__, handle, 0); }
-
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* handle, unsigned flags) {
-  return create_stream(__func__, handle, flags);
+  return cuda_call(__func__, [&] {
+    if (flags > cudaStreamNonBlocking) refuse(cudaErrorInvalidValue, "unknown flags ", flags);
+    const auto kind = flags != 0 ? stream::sort::non_blocking : stream::sort::blocking;
+    *handle = per_process<streams>().add(std::make_shared<stream>(current_device, kind));
+    ++per_process<resources>().streams;
+  });
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t handle) {
@@ -87,13 +81,5 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
 cudaError_t cudaStreamQuery(cudaStream_t handle) {
   return cuda_call(__func__, [&] {
     return poll(find_running_stream(handle).tail()) ? cudaSuccess : cudaErrorNotReady;
-  });
-}
-
-cudaError_t cudaDeviceSynchronize() {
-  return cuda_call(__func__, [] {
-    check_not_captured(current_device);
-    check_capture_mode();
-    synchronize_device(current_device);
   });
 }

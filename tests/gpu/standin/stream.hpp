@@ -96,7 +96,6 @@ void check_capture_mode();
 /// These refuse to wait for or ask about work that is only being recorded.
 void check_not_captured(const stream& on);
 void check_not_captured(const mark& at);
-void check_not_captured(int device);
 
 // exchange.cpp
 

@@ -122,9 +122,7 @@ cudaError_t cudaSetDevice(int device);
 cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
-cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaGetLastError();
-const char* cudaGetErrorName(cudaError_t error);
 const char* cudaGetErrorString(cudaError_t error);
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes);
@@ -135,7 +133,6 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t handle = nullptr);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer);
 
-cudaError_t cudaStreamCreate(cudaStream_t* handle);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* handle, unsigned flags);
 cudaError_t cudaStreamDestroy(cudaStream_t handle);
 cudaError_t cudaStreamSynchronize(cudaStream_t handle);
@@ -147,8 +144,6 @@ cudaError_t cudaEventCreate(cudaEvent_t* handle);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* handle, unsigned flags);
 cudaError_t cudaEventRecord(cudaEvent_t handle, cudaStream_t on = nullptr);
 cudaError_t cudaEventQuery(cudaEvent_t handle);
-cudaError_t cudaEventSynchronize(cudaEvent_t handle);
-cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end);
 cudaError_t cudaEventDestroy(cudaEvent_t handle);
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t handle, cudaStreamCaptureStatus* status);
