@@ -59,7 +59,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* handle, unsigned flags) {
     if (flags > cudaStreamNonBlocking) refuse(cudaErrorInvalidValue, "unknown flags ", flags);
     const auto kind = flags != 0 ? stream::sort::non_blocking : stream::sort::blocking;
     *handle = per_process<streams>().add(std::make_shared<stream>(current_device, kind));
-    ++per_process<resources>().streams;
+    ++per_process<standin::resources>().streams;
   });
 }
 
