@@ -51,7 +51,12 @@ TEST_CASE("a wrong value in another form is counted, and so is a write to a gap"
     check_success(run.job);
     const json report = run.report();
     check_right(report, "rondo");
-    return first_row(report).at("mpi").at("wrong").get<int>();
+    const json& row = first_row(report);
+    int of_all_ways = row.at("mpi").at("wrong");
+    for (const json& way : row.value("slower_mpi_ways", json::object())) {
+      of_all_ways += way.at("wrong").get<int>();
+    }
+    return of_all_ways;
   };
   constexpr int calls = 2;
   CHECK(wrong("--form non-blocking --collective broadcast") == calls);
