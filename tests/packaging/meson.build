@@ -2,13 +2,21 @@
 
 ways = ['copy', 'pkg_config', 'find_package', 'wrap', 'fetch_content', 'archive']
 ways += has_nccl ? ['find_package_nccl'] : []
-ways += examples_found and bench_found ? ['programs'] : []
+programs = []
+if examples_found and bench_found
+  ways += 'programs'
+  # Installing takes every program, so each must be built first.
+  programs += rondo_bench
+  foreach name, example : examples
+    programs += example
+  endforeach
+endif
 foreach way : ways
   test(
     way,
     find_program('ways'),
     args: [way, meson.project_build_root(), mpi_name],
-    depends: way == 'programs' ? [rondo_bench, examples['heat']] : [],
+    depends: way == 'programs' ? programs : [],
     suite: 'packaging',
     timeout: 900,
   )
