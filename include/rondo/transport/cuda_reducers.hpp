@@ -22,9 +22,10 @@ namespace rondo::detail {
 /// In place of a reduction: the exact sum of floating-point numbers.
 struct exact_summing {};
 
-/// Exported, so that shared libraries that hide their symbols still share them.
+/// A shared library that hides its symbols has its own: `Op` is hidden there, which no attribute
+/// here can undo.
 template <element T, std::destructible Op>
-[[gnu::visibility("default")]] inline const stream_kernels* linked_kernels = nullptr;
+inline const stream_kernels* linked_kernels = nullptr;
 
 #if defined(RONDO_KERNELS)
 
