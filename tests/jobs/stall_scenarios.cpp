@@ -150,6 +150,15 @@ const on_world computing{"computing", [](communicator& comm, const arguments& /*
                            started.wait();
                          }};
 
+/// Each rank waits for the other, and rank 1 keeps a barrier open where rank 0 asks after it.
+const on_world open_barrier{"open_barrier", [](communicator& comm, const arguments& /*given*/) {
+                              const communicator twin = comm.split(0);
+                              const rondo::request started =
+                                  comm.rank() == 1 ? rondo::ibarrier(comm) : rondo::request{};
+                              int token = 0;
+                              rondo::recv(comm.rank() == 0 ? comm : twin, token, 1 - comm.rank());
+                            }};
+
 /// One of the requests of wait_any stands still, while the other moves for longer than the timeout.
 const on_world one_moves{
     "one_moves", [](communicator& comm, const arguments& /*given*/) {

@@ -119,6 +119,13 @@ TEST_CASE("a rank that computes with a request open is late, not deadlocked", "[
   CHECK(job.count("\"world\" for rank 1\n") == 1);
 }
 
+TEST_CASE("a rank that is stalled with a request open still answers", "[stalls]") {
+  const ending job = start(2, "RONDO_TIMEOUT=1", "open_barrier");
+  CAPTURE(job.printed);
+  CHECK(job.count("where ranks wait for each other") >= 1);
+  CHECK(job.count("no answer") == 0);
+}
+
 TEST_CASE("wait_any does not time out while one of its requests moves", "[stalls]") {
   const ending job = start(2, "RONDO_TIMEOUT=0.8", "one_moves");
   CAPTURE(job.printed);

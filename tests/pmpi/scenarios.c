@@ -107,6 +107,10 @@ static void late_sender(void) {
   MPI_Send(in, 1, MPI_INT, 0, 0, world);
 }
 
+static void sender_finalizes(void) {
+  if (rank == 0) MPI_Recv(in, 1, MPI_INT, 1, 0, world, MPI_STATUS_IGNORE); /* the vain receive */
+}
+
 static void late_finalize(void) { usleep(rank * 1200000); }
 
 static void messages(void) {
@@ -342,6 +346,7 @@ int main(int argc, char** argv) {
              SCENARIO(own_handler),
              SCENARIO(stalls),
              SCENARIO(late_sender),
+             SCENARIO(sender_finalizes),
              SCENARIO(late_finalize),
              SCENARIO(messages),
              SCENARIO(declined),

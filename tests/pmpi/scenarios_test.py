@@ -95,6 +95,16 @@ class Scenarios(JobTest):
             f"MPI_Wait{at('the stalled wait')}, for MPI_Irecv{at('the open receive')}, from rank 0 with tag 8",
         )
 
+    def test_a_stall_report_shows_a_rank_in_finalize(self):
+        printed = self.fails(
+            2, RONDO_RUN, "--timeout", "1", self.program, "sender_finalizes"
+        )
+        self.assert_has(
+            printed,
+            "MPI_Recv" + at("the vain receive"),
+            "MPI_Finalize" + at("the end"),
+        )
+
     def test_a_long_receive_warns_and_a_long_finalize_does_not(self):
         printed = self.passes(2, "late_sender", RONDO_WARN_AFTER="0.5")
         self.assert_has(

@@ -44,32 +44,44 @@ class watchdog {
     }
   }
 
-  /// A rank that is not `stalled` is at its own work, and so is late for all but the collective
-  /// that it keeps on the move. It answers only the ranks that wait in that one.
+  /// A rank that is not `stalled` may be at its own work, and so late for all but the collective
+  /// that it keeps on the move. It answers the ranks that wait in that one, and the others only
+  /// once it has stalled.
   [[gnu::cold]] void answer_queries(const stalled_wait* stalled) {
     const coll_queue<Link>& collectives = requests_->collectives();
     if (!stalled && !collectives.is_running()) return;
-    for (const std::string& bytes : requests_->messages().stall_messages()) {
-      const stall_message heard = read(bytes);
-      const bool concerned = stalled || heard.wait.meeting == collectives.meeting();
-      if (heard.head.kind != stall_message::purpose::query || !concerned) continue;
-      tell(rank_of(heard.head.from),
+    log_messages();
+    std::erase_if(unanswered_, [&](const open_query& query) {
+      if (!stalled && query.meeting != collectives.meeting()) return false;
+      tell(rank_of(query.from),
            {{.kind = stall_message::purpose::answer,
              .from = info_->home->facts().identity,
              .running = collectives.meeting(),
              .time = stalled ? stalled->waited : stall_timer::seconds{}},
             stalled ? stalled->describe() : wait_state_of(*collectives.first(), false)});
-    }
-    log_messages();
+      return true;
+    });
   }
 
   /// Passes the messages that have come to this rank's other waits.
   [[gnu::cold]] void log_messages() {
-    for (const std::string& bytes : std::exchange(requests_->messages().stall_messages(), {}))
-      info_->home->stalls().add(read(bytes));
+    for (const std::string& bytes : std::exchange(requests_->messages().stall_messages(), {})) {
+      stall_message heard = read(bytes);
+      if (const open_query query{heard.head.from, heard.wait.meeting};
+          heard.head.kind == stall_message::purpose::query) {
+        std::erase_if(unanswered_, [&](const open_query& old) { return old.from == query.from; });
+        unanswered_.push_back(query);
+      }
+      info_->home->stalls().add(std::move(heard));
+    }
   }
 
  private:
+  struct open_query {
+    int from;
+    std::uint64_t meeting;
+  };
+
   struct own_wait final : stalled_wait {
     own_wait(const watchdog& waiter, const request_state& request, bool blocked)
         : owner{&waiter},
@@ -167,6 +179,7 @@ class watchdog {
   request_queue<Link>* requests_;
   progress_engine::member* owner_;
   stall_timer timer_;
+  std::vector<open_query> unanswered_;  ///< Each rank's latest.
   std::size_t examined_ = 0;
 };
 
