@@ -139,5 +139,13 @@ inline constexpr any_schedule erased_schedule{
     piggyback_test<schedule_for<A, Kind>>(),
     schedule::has_one_owner<schedule_for<A, Kind>>};
 
+/// An algorithm's schedule for an operation with private counts.
+template <algorithm A>
+const any_schedule& schedule_for_parts(operation kind) {
+  if (kind == operation::gatherv) return erased_schedule<A, operation::gatherv>;
+  if (kind == operation::scatterv) return erased_schedule<A, operation::scatterv>;
+  return erased_schedule<A, operation::alltoallv>;
+}
+
 }  // namespace detail
 }  // namespace rondo

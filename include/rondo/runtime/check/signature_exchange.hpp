@@ -28,14 +28,6 @@
 
 namespace rondo::detail {
 
-/// An algorithm's schedule for an operation with private counts.
-template <algorithm A>
-const any_schedule& schedule_for_parts(operation kind) {
-  if (kind == operation::gatherv) return erased_schedule<A, operation::gatherv>;
-  if (kind == operation::scatterv) return erased_schedule<A, operation::scatterv>;
-  return erased_schedule<A, operation::alltoallv>;
-}
-
 template <data_link Link>
 class signature_exchange {
  public:

@@ -70,7 +70,10 @@ class collective_runner {
     call.chosen = {path::schedule};
     // Where counts are private, only the check tells the ranks the size.
     const index longest = has_private_counts(call.work.kind) ? 0 : call.work.longest;
-    if (call.has_host_data()) call.chosen = feasible(call, named ? *named : pick(call, longest));
+    if (call.has_host_data()) {
+      const route wanted = named ? *named : pick(call, longest);
+      call.chosen = routes_.feasible(call.work, wanted, wanted.is_native() && has_native(call));
+    }
     call.taken = call.chosen;
     const bool stays = is_on_one_node() && call.chosen.way != path::schedule;
     call.on_node = stays ? node_->plan_for(call.work, call.chosen.way) : shm_plan{};
@@ -177,26 +180,10 @@ class collective_runner {
     return routes_.pick(work.kind, longest, work.reduction.partial_size, work.ordered);
   }
 
-  /// The route itself, or another if the call's type or reduction rules that out.
-  route feasible(const collective& call, route chosen) const {
-    const plan& work = call.work;
-    if (chosen.is_native() && !can_offload(call)) return pick_instead_of_native(work);
-    if (chosen.way == path::hierarchy && is_scan(work.kind) && work.reduction.widens())
-      return routes_.by_messages(work, info_->size);
-    return chosen.is_native() ? chosen : with_same_bits(work, chosen);
-  }
-
-  route pick_instead_of_native(const plan& work) const {
-    return with_same_bits(work, routes_.pick(work.kind, work.longest, work.reduction.partial_size,
-                                             work.ordered, false));
-  }
-
-  bool can_offload(const collective& call) const {
-    const plan& work = call.work;
+  static bool has_native(const collective& call) {
     if constexpr (offloading_link<Link>) {
-      return routes_.can_offload(work.kind, work.reduction.partial_size, work.ordered) &&
-             !call.is_internal() && !work.reduction.widens() &&
-             Link::has_native(work.kind, call.args.type, call.args.reduction);
+      return !call.is_internal() &&
+             Link::has_native(call.work.kind, call.args.type, call.args.reduction);
     }
     return false;
   }
@@ -303,15 +290,6 @@ class collective_runner {
     return workspace().barrier = barrier_plan(&workspace().token, {.combine = ignore}, false);
   }
 
-  /// For private counts, once the check has found the longest. A few parts are better sent straight
-  /// than padded and passed on.
-  route for_parts(route chosen) const {
-    if (active_ == runner::signatures && workspace_->signatures.has_few_parts() &&
-        chosen.name() == recursive_quadrupling::name)
-      chosen.schedule = &schedule_for_parts<direct>(call_->work.kind);
-    return chosen;
-  }
-
   /// Starts whatever follows the check, and returns true if nothing does.
   [[gnu::noinline]] bool after_check() {
     check_.end();
@@ -337,10 +315,12 @@ class collective_runner {
     }
     if (has_private_counts(work.kind)) work.longest = check_.carried().longest;
     if (has_private_counts(work.kind) && call_->args.on_host && call_->algorithm().empty()) {
-      chosen = for_parts(is_on_one_node() ? routes_.by_messages(work, info_->size)
-                                          : pick(*call_, work.longest));
+      chosen =
+          is_on_one_node() ? routes_.by_messages(work, info_->size) : pick(*call_, work.longest);
+      if (active_ == runner::signatures && workspace_->signatures.has_few_parts())
+        chosen = selector::for_few_parts(work.kind, chosen);
     }
-    if (chosen.is_native() && check_.carried().longest > 0) chosen = pick_instead_of_native(work);
+    if (chosen.is_native() && check_.carried().longest > 0) chosen = routes_.without_native(work);
     if (!call_->args.on_host) {
       call_->on_stream.most_needed = check_.carried().longest;
       return true;

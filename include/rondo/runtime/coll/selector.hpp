@@ -54,6 +54,32 @@ class selector {
     return offloads_ && may_offload(kind) && !ordered && placement_for(kind, unit, false) == where_;
   }
 
+  /// The route itself, or another if the call's reduction rules that out. `has_native` says whether
+  /// the transport has a collective for its type and reduction.
+  route feasible(const plan& work, route chosen, bool has_native) const {
+    if (chosen.is_native()) {
+      const bool offloads = has_native && !work.reduction.widens() &&
+                            can_offload(work.kind, work.reduction.partial_size, work.ordered);
+      return offloads ? chosen : without_native(work);
+    }
+    if (chosen.way == path::hierarchy && is_scan(work.kind) && work.reduction.widens())
+      return by_messages(work, size_);
+    return with_same_bits(work, chosen);
+  }
+
+  route without_native(const plan& work) const {
+    return with_same_bits(
+        work, pick(work.kind, work.longest, work.reduction.partial_size, work.ordered, false));
+  }
+
+  /// Where ranks have only a few parts each, those are better sent straight than padded and passed
+  /// on.
+  static route for_few_parts(operation kind, route chosen) {
+    if (chosen.name() == recursive_quadrupling::name)
+      chosen.schedule = &schedule_for_parts<direct>(kind);
+    return chosen;
+  }
+
   route by_messages(const plan& work, int ranks) const {
     return pick(level::whole, work, ranks, placement::network);
   }

@@ -56,6 +56,7 @@ class hierarchy {
     collected_ = crossed_ = shared_ = 0;
     is_on_node_ = false;
     crossing_ = crossing::none;
+    if (!steps_) return;
     senders_ = cut.senders;
     state_.choose_delegates(piggybacks || parts.offload);
     is_delegate_ = cut.has_one_delegate ? state_.is_delegate() : steps_->join_delegates();
