@@ -53,6 +53,10 @@ namespace detail {
 
 class channel;
 
+/// A receive takes only a message of its own space. NCCL has one order for all messages between two
+/// ranks, whereas MPI can keep those of exchanges apart from the user's.
+enum class match_space : std::uint8_t { host, device, device_exchanges };
+
 /// One send or receive, without its types.
 struct message {
   layout data;
@@ -69,6 +73,9 @@ struct message {
   const std::string_view* note = nullptr;  ///< For a collective's, in place of a struct's members.
   index matched_bytes = 0;  ///< Of the device data that a receive has matched, and yet to fetch,
   bool is_misfit = false;   ///< and whether that is to be thrown away.
+  match_space space_on_device = match_space::device;
+
+  match_space space() const { return on_host ? match_space::host : space_on_device; }
 };
 
 /// All of an exchange's sends to one peer, or all its receives from one, which travel as one

@@ -30,23 +30,38 @@ void raw_barrier(const mpi_gpus& comm) {
                MPI_STATUS_IGNORE);
 }
 
-/// An exchange from rank 0 to rank 1, before which the `early` one starts its end of a message.
+/// An exchange of `data` from rank 0 to rank 1.
+rondo::exchange shift_of(const mpi_gpus& comm, on_gpu<int>& data) {
+  const bool sends = comm.rank() == 0;
+  return rondo::exchange{comm,
+                         {rondo::send_to(sends ? 1 : rondo::no_rank, data),
+                          rondo::recv_from(sends ? rondo::no_rank : 0, data)}};
+}
+
+/// A message of the same size goes the same way. The `early` rank starts its end of it before the
+/// exchange, and the other one after.
 void cross_exchange(const mpi_gpus& comm, int early, bool is_sparse) {
   const bool sends = comm.rank() == 0;
-  on_gpu<int> single(6);
-  on_gpu<int> data(6);
-  rondo::exchange shift{comm,
-                        {rondo::send_to(sends ? 1 : rondo::no_rank, data),
-                         rondo::recv_from(sends ? rondo::no_rank : 0, data)}};
-  const std::array parts{std::pair{sends ? 1 : rondo::no_rank, data.view()}};
-  rondo::request open;
-  if (comm.rank() == early)
-    open = sends ? rondo::isend(comm, single, 1) : rondo::irecv(comm, single, 0);
-  const auto work = [&] {
-    is_sparse ? void(rondo::sparse_exchange(comm, parts)) : shift.run();
-    rondo::barrier(comm);
+  auto single = upload(comm, counting(sends ? 100 : 0, 6));
+  auto data = upload(comm, counting(sends ? 200 : 0, 6));
+  rondo::exchange shift = shift_of(comm, data);
+  const auto start = [&] {
+    return sends ? rondo::isend(comm, single, 1) : rondo::irecv(comm, single, 0);
   };
-  expect_error<rondo::mismatch_error>(work, {"belongs to another call"});
+  rondo::request open;
+  if (comm.rank() == early) open = start();
+  if (is_sparse) {
+    const std::array parts{std::pair{sends ? 1 : rondo::no_rank, data.view()}};
+    const auto arrived = rondo::sparse_exchange(comm, parts);
+    expect(arrived.size() == (sends ? 0 : 1));
+    for (const auto& [source, rows] : arrived) expect(download(comm, rows) == counting(200, 6));
+  } else {
+    shift.run();
+    expect(download(comm, data) == counting(200, 6));
+  }
+  if (comm.rank() != early) open = start();
+  open.wait();
+  expect(download(comm, single) == counting(100, 6));
 }
 
 }  // namespace
@@ -213,12 +228,24 @@ TEST_CASE("a device message that does not fit changes nothing, even in company",
   });
 }
 
-TEST_CASE("a device message that crosses an exchange's is an error on both ranks", "[mpi]") {
+TEST_CASE("a device message may cross an exchange's", "[mpi]") {
   for (const int early : {0, 1}) {
     for (const bool is_sparse : {false, true}) {
       on_mpi_gpus(2, [&](const mpi_gpus& comm) { cross_exchange(comm, early, is_sparse); });
     }
   }
+}
+
+TEST_CASE("device exchanges that two ranks run in different orders are an error on both", "[mpi]") {
+  on_mpi_gpus(2, [](const mpi_gpus& comm) {
+    on_gpu<int> data(6);
+    std::array shifts{shift_of(comm, data), shift_of(comm, data)};
+    const auto work = [&] {
+      shifts.at(test::to_size(comm.rank())).run();
+      rondo::barrier(comm);
+    };
+    expect_error<rondo::mismatch_error>(work, {"belongs to another call"});
+  });
 }
 
 TEST_CASE("device data goes over MPI with checks off or deferred, and native{} is the default",

@@ -5,7 +5,9 @@
 #include "gpu/over_mpi/world.hpp"
 
 TEST_CASE("a call that CUDA refuses on one rank is an error on all, over MPI", "[mpi]") {
-  for (const char* const function : {"cudaMemcpyAsync", "cudaEventQuery", "cudaLaunchKernelEx"}) {
+  // The mock makes copies of its own, and one of those might come first.
+  const char* const with_copy = test::mock.is_linked ? "cudaEventRecord" : "cudaMemcpyAsync";
+  for (const char* const function : {with_copy, "cudaEventQuery", "cudaLaunchKernelEx"}) {
     test::on_mpi_gpus(3, [&](const test::mpi_gpus& comm) {
       test::on_gpu<float> data(10);
       if (comm.rank() == 2) standin::fail_next(function, cudaErrorLaunchFailure);

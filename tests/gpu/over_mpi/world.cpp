@@ -13,9 +13,12 @@ void test::on_mpi_gpus(int size, const std::function<void(const mpi_gpus&)>& bod
   try {
     if (const auto host = world.split(world.rank() < size ? 0 : rondo::no_color)) {
       const stream own;
-      body(
-          mpi_gpus{host, own,
-                   options_for(size % 2 == 0 ? placement::machine : placement::network, settings)});
+      const mpi_gpus comm{
+          host, own,
+          options_for(size % 2 == 0 ? placement::machine : placement::network, settings)};
+      // A rank that makes it fail at once would otherwise fail a slower rank's constructor.
+      rondo::barrier(host);
+      body(comm);
       SUCCEED();
     }
     rondo::barrier(world);

@@ -87,8 +87,8 @@ struct envelope {
   static constexpr index most_enclosed = 3712;
 
   purpose kind = purpose::message;
-  std::uint8_t rank = 1;     ///< Of the shape, without its leading ones; 3 stands for more too.
-  bool on_host = true;       ///< If not, it only describes data that goes over a stream.
+  std::uint8_t rank = 1;  ///< Of the shape, without its leading ones; 3 stands for more too.
+  match_space space = match_space::host;
   std::uint8_t data_at = 0;  ///< These three count from its start. Zero where none is enclosed.
   std::uint16_t details_at = 0;
   std::uint16_t bytes = 0;
@@ -99,6 +99,8 @@ struct envelope {
   element_code type{};
   index count = 0;  ///< Of elements, or of letters.
 
+  /// If not, it only describes data that goes over a stream.
+  bool on_host() const { return space == match_space::host; }
   bool encloses() const { return data_at != 0; }
   bool is_failure() const { return kind == purpose::failure; }
   bool is_one_way() const { return kind == purpose::message && tag == one_way_tag; }
@@ -115,7 +117,7 @@ struct envelope {
   /// Flat data stands for any shape with as many elements. An exchange has checked its own, but on
   /// a GPU the next message may belong to another call.
   bool fits(const message& item) {
-    if (count != item.data.size || (!on_host && tag != item.tag)) return false;
+    if (count != item.data.size || (!on_host() && tag != item.tag)) return false;
     if (type != item.type) return tag == one_way_tag && fits_without_types(item);
     if (rank == 1 || tag < 0 || count == 0) return true;
     const std::span<const index> shape = essential(item.data.shape());
@@ -131,7 +133,7 @@ struct envelope {
 
   /// For a receive of open size: how many of its rows this makes, or -1 if it does not fit.
   index rows_in(const message& item) {
-    if (type != item.type || (!on_host && tag != item.tag)) return -1;
+    if (type != item.type || (!on_host() && tag != item.tag)) return -1;
     if (count == 0) return 0;
     const std::span<const index> row = item.data.row_shape();
     index rows = count;
@@ -178,7 +180,7 @@ class envelope_writer {
     const index skew =
         is_skewed_ ? to_next_line(memory + sizeof(envelope)) + offset_in_line(data.data) : 0;
     envelope& head = *new (memory) envelope{
-        .on_host = item_->on_host,
+        .space = item_->space(),
         .data_at = static_cast<std::uint8_t>(encloses_ ? size_of<envelope> + skew % cache_line : 0),
         .details_at = static_cast<std::uint16_t>(details_at_),
         .bytes = static_cast<std::uint16_t>(bytes()),

@@ -19,7 +19,7 @@ struct received_envelope {
 
   envelope& head() const { return *reinterpret_cast<envelope*>(memory.data()); }
   friend match_key key_of(const received_envelope& self) {
-    return {self.head().source, self.head().tag, self.head().on_host};
+    return {self.head().source, self.head().tag, self.head().space};
   }
 };
 using envelope_queue = std::list<received_envelope>;

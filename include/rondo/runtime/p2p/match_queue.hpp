@@ -21,14 +21,15 @@ namespace rondo::detail {
 
 /// A source and a tag, of which a receive's may be wildcards.
 struct match_key {
-  /// Messages on a GPU match in order, whatever their tags.
-  static constexpr int device_tag = std::numeric_limits<int>::min();
-
   int source;
   int tag;
 
-  match_key(int rank, int given_tag, bool on_host)
-      : source{rank}, tag{on_host ? given_tag : device_tag} {}
+  /// Messages on a GPU match in order within their space, whatever their tags.
+  match_key(int rank, int given_tag, match_space space)
+      : source{rank},
+        tag{space == match_space::host
+                ? given_tag
+                : std::numeric_limits<int>::min() + static_cast<int>(space)} {}
 
   /// For a receive's, and a message's. No wildcard takes one of rondo's own tags.
   bool takes(const match_key& sent) const {

@@ -103,7 +103,7 @@ class matching {
     bool has_taken = false;
     const auto take = [&](envelope& head) {
       has_taken = is_next_and_whole(head) &&
-                  match_key{item.peer, item.tag, true}.takes(key_for(head)) &&
+                  match_key{item.peer, item.tag, match_space::host}.takes(key_for(head)) &&
                   try_unpack(head, item);
       if (!has_taken) return false;
       count_received(head);
@@ -232,7 +232,7 @@ class matching {
   }
 
  private:
-  static match_key key_for(const envelope& head) { return {head.source, head.tag, head.on_host}; }
+  static match_key key_for(const envelope& head) { return {head.source, head.tag, head.space}; }
 
   bool is_next_and_whole(const envelope& head) {
     return head.encloses() && early_.empty() && head.sequence == peers_[head.source].received;
@@ -295,7 +295,7 @@ class matching {
     try {
       fits = accept(head, receive, *info_);
       if (!fits && head.tag == one_way_tag) heard_calls_.emplace_back(head, true);
-      if (!head.encloses() && head.on_host) {
+      if (!head.encloses() && head.on_host()) {
         active_.add(*owner, *item, head, fits);
         return true;
       }
@@ -304,12 +304,12 @@ class matching {
       stray_ = owner;
       throw;
     }
-    if (!head.on_host) {
+    if (!head.on_host()) {
       item->matched_bytes = head.count * head.type.size;
       item->is_misfit = !fits;
       if (!fits) owner->device.stray_bytes = item->matched_bytes;
     }
-    if (fits && head.on_host) unpack(item->data, 0, head.count, head.data());
+    if (fits && head.on_host()) unpack(item->data, 0, head.count, head.data());
     end_message(peers_, *owner, *item);
     return true;
   }

@@ -19,7 +19,7 @@ struct posted_receive {
   bool operator==(const posted_receive&) const = default;
 
   friend match_key key_of(const posted_receive& self) {
-    return {self.item->peer, self.item->tag, self.item->on_host};
+    return {self.item->peer, self.item->tag, self.item->space()};
   }
 };
 
@@ -63,9 +63,10 @@ inline bool try_unpack(envelope& head, const message& item) {
                line_text(sent.sent_at()))},
       entry_line{text("rank ", info.rank), describe(*receive.owner, receive.item)}};
   return std::make_exception_ptr(mismatch_error{
-      text("a receive does not fit its send on ", info.title(),
-           head.tag != receive.item->tag && !head.on_host ? ", which belongs to another call" : "",
-           lines_text(lines)),
+      text(
+          "a receive does not fit its send on ", info.title(),
+          head.tag != receive.item->tag && !head.on_host() ? ", which belongs to another call" : "",
+          lines_text(lines)),
       {{std::min(head.source, info.rank), std::max(head.source, info.rank)},
        0,
        {sent.sent_at(), line_of(receive.owner->where)}}});

@@ -168,6 +168,8 @@ class mpi_device_queue final : public linked_stream_side<mpi_device_link> {
     return result;
   }
 
+  static bool is_in_exchange(const message& item) { return item.tag < 0; }
+
   /// A receive waits for its envelope, which says whether its message fits. With agreement off
   /// there is none.
   void begin(p2p_batch& batch) {
@@ -175,10 +177,11 @@ class mpi_device_queue final : public linked_stream_side<mpi_device_link> {
       rounds_.resize(to_size(batch.device.mark) + 1);
     round& transfers = rounds_[to_size(batch.device.mark)];
     transfers.clear();
-    for (const message& item : batch.messages) {
+    for (message& item : batch.messages) {
+      if (is_in_exchange(item)) item.space_on_device = match_space::device_exchanges;
       if (item.peer == no_rank || (!item.sending && info_->settings.agreement)) continue;
       link_.add_message(transfers, item.sending ? direction::send : direction::recv, item.peer,
-                        item.data);
+                        item.data, is_in_exchange(item));
     }
     batches_.push_back(&batch);
   }
@@ -190,14 +193,14 @@ class mpi_device_queue final : public linked_stream_side<mpi_device_link> {
       const index bytes = std::exchange(item.matched_bytes, 0);
       if (bytes == 0) continue;
       link_.add_message(rounds_[to_size(batch.device.mark)], direction::recv, item.peer,
-                        item.is_misfit ? flat(nullptr, bytes, 1) : item.data);
+                        item.is_misfit ? flat(nullptr, bytes, 1) : item.data, is_in_exchange(item));
     }
   }
 
-  /// Where a receive or the message that it took is an exchange's, throwing the message away would
-  /// leave that exchange waiting, or out of step. So this fails the communicator.
+  /// Throwing an exchange's message away would leave it waiting, or out of step. So this fails the
+  /// communicator.
   [[gnu::cold]] static void check_misfit(const p2p_batch& batch) {
-    if (batch.messages.front().tag >= 0 && batch.result.tag >= 0) return;
+    if (!is_in_exchange(batch.messages.front())) return;
     try {
       std::rethrow_exception(batch.error);
     } catch (const mismatch_error&) {

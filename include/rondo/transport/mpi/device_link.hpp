@@ -38,8 +38,8 @@ inline bool mpi_says_cuda_aware() {
 #endif
 }
 
-/// A `data_link` whose rounds the host drives. Collectives and messages have pipelines of their
-/// own, so neither waits for the other.
+/// A `data_link` whose rounds the host drives. Collectives, the user's messages and those of
+/// exchanges have pipelines of their own, so none waits for another.
 class mpi_device_link : public cuda_stream {
  public:
   struct transfer_state {
@@ -63,7 +63,7 @@ class mpi_device_link : public cuda_stream {
         mpi_{std::make_unique<mpi_link>(std::move(comm))},
         rank_{mpi_->rank()},
         size_{mpi_->size()},
-        first_tag_{static_cast<int>(id % static_cast<std::uint64_t>(mpi_link::last_tag()))},
+        first_tag_{static_cast<int>(id % static_cast<std::uint64_t>(mpi_link::last_tag() - 1))},
         buffers_{space} {}
   mpi_device_link(const mpi_device_link&) = delete;
   mpi_device_link& operator=(const mpi_device_link&) = delete;
@@ -81,8 +81,8 @@ class mpi_device_link : public cuda_stream {
   }
 
   /// For a message, which may be strided. It begins in the next `advance`.
-  void add_message(round& batch, direction way, int peer, const layout& data) {
-    batch.push_back(add(way, peer, first_tag_ + 1, data));
+  void add_message(round& batch, direction way, int peer, const layout& data, bool in_exchange) {
+    batch.push_back(add(way, peer, first_tag_ + (in_exchange ? 2 : 1), data));
   }
 
   /// Only `advance` moves a round.
