@@ -106,7 +106,9 @@ TEST_CASE("a call from a new thread makes no context on GPU 0") {
     cudaSetDevice(3);
     const gpus comm{host};
     test::on_gpu<int> data(1);
+    test::on_gpu<int> copy(1);
     standin::drop_context(0);
+    std::jthread{[&] { rondo::sendrecv(comm, data, 0, copy, 0); }}.join();
     std::jthread{[&] { rondo::iallreduce(comm, data, rondo::sum).wait(); }}.join();
     expect(!standin::has_context(0));
   });
@@ -127,6 +129,27 @@ TEST_CASE("ranks that share a GPU take no more blocks than it can run at once") 
   });
   unsetenv("NCCL_MULTI_RANK_GPU_ENABLE");  // NOLINT(concurrency-mt-unsafe)
   standin::set_version(NCCL_VERSION_CODE);
+}
+
+TEST_CASE("the application's non-blocking handle keeps nothing in a thread that has ended") {
+  on_hosts(2, [](threads& host) {
+    rondo::nccl::pick_gpu(host);
+    ncclUniqueId id{};
+    if (host.rank() == 0) ncclGetUniqueId(&id);
+    rondo::broadcast(host, id, 0);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    ncclComm_t handle = nullptr;
+    ncclResult_t state = ncclCommInitRankConfig(&handle, 2, id, host.rank(), &config);
+    while (state == ncclInProgress) ncclCommGetAsyncError(handle, &state);
+    {
+      const gpus comm{host, handle, nullptr};
+      auto data = upload(comm, std::vector{1});
+      for (int i = 0; i < 2; ++i) rondo::allreduce(comm, data, rondo::sum);
+      expect(download(comm, data) == std::vector{4});
+    }
+    ncclCommAbort(handle);
+  });
 }
 
 TEST_CASE("a split is NCCL's own") {

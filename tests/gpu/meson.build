@@ -71,18 +71,20 @@ plain = executable('plain', 'plain.cpp', dependencies: plain_needs, override_opt
 test('NCCL without kernels', plain, suite: 'gpu', timeout: 120)
 # The communicators' ends outlast both rondo's wait for them and main().
 test('NCCL that is slow to end', plain, env: {'STANDIN_DESTROY_SECONDS': '5'}, suite: 'gpu', timeout: 120)
-test(
-  'NCCL 2.18',
-  executable(
-    'plain_on_oldest_nccl',
-    'plain.cpp',
-    cpp_args: '-DNCCL_VERSION_CODE=21801',
-    dependencies: plain_needs,
-    override_options: 'optimization=0',
-  ),
-  suite: 'gpu',
-  timeout: 120,
-)
+foreach version, code : {'2.18': 21801, '2.19': 21903}
+  test(
+    'NCCL ' + version,
+    executable(
+      'plain_on_nccl_@0@'.format(code),
+      'plain.cpp',
+      cpp_args: '-DNCCL_VERSION_CODE=@0@'.format(code),
+      dependencies: plain_needs,
+      override_options: 'optimization=0',
+    ),
+    suite: 'gpu',
+    timeout: 120,
+  )
+endforeach
 test(
   'NCCL with kernels from another file',
   executable(

@@ -92,6 +92,9 @@ member& find_ready_member(ncclComm_t comm) {
     refuse(ncclInvalidArgument,
            "the previous call is still in progress: poll ncclCommGetAsyncError");
   }
+  if (const auto job = std::exchange(self.group_job, std::nullopt); job && job->expired()) {
+    refuse(ncclInternalError, "the thread that holds the previous group's state has ended");
+  }
   return self;
 }
 

@@ -137,7 +137,13 @@ ncclResult_t start_group(std::vector<part> parts) {
     share.self->was_polled = false;
   }
   const auto blocks = [](const part& share) { return share.self->blocking; };
-  if (!std::all_of(parts.begin(), parts.end(), blocks)) return ncclInProgress;
+  if (!std::all_of(parts.begin(), parts.end(), blocks)) {
+    thread_local const auto job = std::make_shared<int>();
+    for (const part& share : parts) {
+      if (!share.operations.empty()) share.self->group_job = job;
+    }
+    return ncclInProgress;
+  }
   wait_until([&] {
     bool settled = true;
     for (const part& share : parts) settled &= settle(*share.self);

@@ -3,6 +3,7 @@
 // One rank of an NCCL communicator.
 
 #include <concepts>
+#include <optional>
 #include <thread>
 
 #include "segment.hpp"
@@ -30,6 +31,9 @@ struct member {
   /// The rest of a call in progress, to be tried until it returns true.
   std::function<bool()> pending{};
   bool was_polled = false;
+  /// Some versions keep a non-blocking group's state in the thread that started it, until a later
+  /// call finds the communicator ready. This expires with that thread.
+  std::optional<std::weak_ptr<int>> group_job{};
   /// The thread whose open group or blocking call has it.
   std::thread::id user{};
 

@@ -137,6 +137,7 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t hand
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   return cuda_call(__func__, [&] {
+    use_device();
     void* address = const_cast<void*>(pointer);
     const allocation* block = find_allocation(pointer);
     *attributes = {cudaMemoryTypeUnregistered, -2, nullptr, address};

@@ -22,6 +22,7 @@ class linked_stream_side : public stream_side {
   void* stream() const noexcept final { return link_.stream(); }
   int gpu() const noexcept final { return link_.gpu(); }
   void check(const layout& data, std::string_view role) const final {
+    const auto inside = link_.enter();
     link_.check_data(data, role);
   }
   void adopt_thread() const noexcept final { link_.adopt_thread(); }

@@ -109,6 +109,9 @@ class nccl_handle {
   void call_in_background(std::string_view name, std::function<ncclResult_t()> issue) {
     call_ = {gpu_, [name, comm = comm_, issue = std::move(issue)] {
                check_nccl(nccl_settled(comm, issue()), name, comm);
+               // Some versions keep a non-blocking call's state in its thread until the next call.
+               int size = 0;
+               check_nccl(ncclCommCount(comm, &size), name, comm);
              }};
   }
 
