@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,37 +18,35 @@
 namespace bench {
 
 struct size_flags {
-  std::string first;
-  std::string last;
+  std::optional<std::int64_t> first;
+  std::optional<std::int64_t> last;
   int factor = 2;
-  std::vector<std::string> list;
+  std::vector<std::int64_t> list;
 
   /// An end that is not given gives way to one that is.
   std::vector<std::int64_t> sizes(std::int64_t usual_first, std::int64_t usual_last) const {
+    if (!list.empty()) return list;
+    const std::int64_t high = last.value_or(std::max(first.value_or(usual_first), usual_last));
+    std::int64_t low = first.value_or(std::min(usual_first, high));
+    if (low > high) refuse("--minbytes ", low, " is more than --maxbytes ", high);
     std::vector<std::int64_t> result;
-    result.reserve(list.size());
-    for (const std::string& each : list) result.push_back(parse_size("--sizes", each));
-    if (!result.empty()) return result;
-
-    std::int64_t low = first.empty() ? usual_first : parse_size("--minbytes", first);
-    const std::int64_t high =
-        last.empty() ? std::max(low, usual_last) : parse_size("--maxbytes", last);
-    if (first.empty()) low = std::min(low, high);
-    if (low > high) refuse("--minbytes ", first, " is more than --maxbytes ", last);
     for (; low <= high; low = low == 0 ? 1 : low * factor) result.push_back(low);
     return result;
   }
 };
 
 inline void add_size_flags(examples::command_line& app, size_flags& range) {
-  const auto add_size = [&](const char* name, std::string& size, const char* help) {
-    return app.add_option(name, size, help).type_name("SIZE");
-  };
-  const auto first = add_size("-b,--minbytes", range.first, "The first size (default 8)");
-  const auto last = add_size("-e,--maxbytes", range.last, "The last size (default 64M)");
+  constexpr std::int64_t most_bytes = std::int64_t{1} << 40U;
+  const auto first =
+      add_size(app, "-b,--minbytes", range.first, 0, most_bytes, "The first size (default 8)");
+  const auto last =
+      add_size(app, "-e,--maxbytes", range.last, 0, most_bytes, "The last size (default 64M)");
   const auto factor =
       add_number(app, "-f,--stepfactor", range.factor, 2, 1 << 20, "Between sizes (default 2)");
-  add_list(app, "--sizes", range.list, "Instead of -b, -e and -f, as in 8,4K,64M")
+  add_size(app, "--sizes", range.list, 0, most_bytes, "Instead of -b, -e and -f, as in 8,4K,64M")
+      .type_name("LIST")
+      .delimiter(',')
+      .take_all()
       .excludes(first, last, factor);
   app.footer(
       "A LIST has commas. A SIZE is the bytes of the largest buffer, as in 8, 4K, 64M or 1G.");

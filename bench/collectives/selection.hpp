@@ -2,34 +2,18 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <ranges>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <vector>
 
 #include "collectives/call.hpp"
 #include "collectives/settings.hpp"
 
 namespace bench {
-
-/// Reads bytes, as in 8, 4K, 64M or 1G. The units are powers of 1,024.
-inline std::int64_t parse_size(std::string_view flag, std::string_view text) {
-  const char* const end = text.data() + text.size();
-  std::int64_t value = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const std::size_t unit = end - rest == 1 ? std::string_view{"KkMmGg"}.find(*rest) : 0;
-  if (error != std::errc{} || value < 0 || end - rest > 1 || unit == std::string_view::npos) {
-    refuse(flag, ": expected a size such as 8, 4K, 64M or 1G, not '", text, "'");
-  }
-  const std::size_t shift = rest == end ? 0 : 10 * (unit / 2 + 1);
-  if (value > (std::int64_t{1} << 40U) >> shift) refuse(flag, ": ", text, " is too large");
-  return value << shift;
-}
 
 std::string names_in(const std::ranges::range auto& table) {
   std::string names;

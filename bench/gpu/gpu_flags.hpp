@@ -87,8 +87,8 @@ inline gpu_settings read_gpu_command_line(rondo::mpi::communicator& comm, int ar
     if (quick && app.count("--repeats") == 0) how.repeats = flags.share_gpu ? 1 : 3;
     if (quick && flags.share_gpu && !how.iterations) how.iterations = 2;
     if (quick && range.list.empty() && app.count("-b") + app.count("-e") + app.count("-f") == 0) {
-      range.list = {"8", "64K", "1M"};
-      if (!flags.share_gpu) range.list.emplace_back("64M");
+      range.list = {8, 64 << 10, 1 << 20};
+      if (!flags.share_gpu) range.list.push_back(64 << 20);
     }
     asked.sizes = range.sizes(8, 64 << 20);
     select_gpu_work(flags, asked, comm.size());

@@ -35,6 +35,17 @@ inline examples::flag add_list(examples::command_line& app, const char* name,
   return app.add_option(name, list, help).type_name("LIST").delimiter(',').take_all();
 }
 
+/// In bytes, as in 8, 4K, 64M or 1G.
+inline examples::flag add_size(examples::command_line& app, const char* name, auto& value,
+                               std::int64_t lowest, std::int64_t highest, const char* help) {
+  return app.add_option(name, value, help)
+      .in_bytes()
+      .type_name("SIZE")
+      .check(examples::expecting<std::int64_t>(
+          "a size from " + std::to_string(lowest) + " to " + std::to_string(highest) + " bytes",
+          [=](std::int64_t bytes) { return lowest <= bytes && bytes <= highest; }));
+}
+
 inline examples::flag add_number(examples::command_line& app, const char* name, auto& value,
                                  int lowest, int highest, const std::string& help) {
   return app.add_option(name, value, help)

@@ -93,9 +93,10 @@ class flag {
 /// Binds flags to variables, which must live until `parse` returns.
 class command_line {
  public:
-  using variable = std::variant<int*, std::int64_t*, double*, std::string*, std::optional<int>*,
-                                std::optional<std::int64_t>*, std::optional<double>*,
-                                std::vector<int>*, std::vector<std::string>*>;
+  using variable =
+      std::variant<int*, std::int64_t*, double*, std::string*, std::optional<int>*,
+                   std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*,
+                   std::vector<std::int64_t>*, std::vector<std::string>*>;
 
   explicit command_line(const std::string& summary, const std::string& name = "");
   ~command_line();

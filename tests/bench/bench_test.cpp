@@ -130,9 +130,9 @@ TEST_CASE("sizes follow the flags", "[flags]") {
 TEST_CASE("a bad flag gets one message, and fails every rank", "[flags]") {
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {"--colour", "--colour"},
-      {"-b 4X", "expected a size"},
-      {"--sizes 8,-1", "expected a size"},
-      {"--sizes 9999999999G", "too large"},
+      {"-b 4X", "unit not recognized"},
+      {"--sizes 8,-1", "--sizes: "},
+      {"--sizes 9999999999G", "expected a size"},
       {"--sizes 8G", "more elements than MPI can count"},
       {"-b 1M -e 1K", "is more than"},
       {"--sizes 8 -e 1K", "excludes"},

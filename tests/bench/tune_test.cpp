@@ -54,7 +54,7 @@ TEST_CASE("tune refuses what it cannot do, and keeps an old table", "[tune]") {
     CHECK(read_file(folder / "rondo.tuning") == old);
   };
   refuses(bench_in(folder, 1, "tune"), "one rank has nothing to tune");
-  refuses(bench_in(folder, 2, "tune -e 2G"), "--maxbytes must be");
+  refuses(bench_in(folder, 2, "tune -e 2G"), "--maxbytes: expected a size from 16");
   refuses(bench_in(folder, 2, "tune --output nowhere/table"), "cannot write nowhere/table");
   refuses(bench_in(folder, 2, "tune --output ."), "is not a file");
   refuses(bench_in(folder, 2, "tune", "rondo.tuning"), "RONDO_TUNING would override");

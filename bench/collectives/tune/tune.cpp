@@ -158,27 +158,24 @@ void tune(rondo::mpi::communicator& comm, int argc, char** argv) {
   settings run;
   run.common.how = {.repeats = 7, .repeat_nanoseconds = 3'000'000};
   std::string path = "rondo.tuning";
-  std::string largest = "16M";
+  std::int64_t most_bytes = 16 << 20;
   examples::command_line app("Measures these ranks, and writes a table for RONDO_TUNING to name.",
                              "rondo-bench tune");
   app.take_last();
   app.add_option("--output", path, "Where the table goes (default rondo.tuning)")
       .type_name("FILE")
       .check(examples::some_path());
-  app.add_option("-e,--maxbytes", largest, "The largest buffer (default 16M)").type_name("SIZE");
+  add_size(app, "-e,--maxbytes", most_bytes, 16, 1 << 30, "The largest buffer (default 16M)");
   add_number(app, "--repeats", run.common.how.repeats, 1, 1000,
              "How often each is timed (default 7)");
   add_number(app, "--ranks-per-node", run.options.ranks_per_node, 0, 1'000'000,
              "Treat each machine as nodes of N ranks");
   run.common.arguments = parse_same_flags(comm, app, argc, argv);
-  const std::int64_t most_bytes = examples::together(comm, [&] {
+  examples::together(comm, [&] {
     if (!variable_value("RONDO_TUNING").empty())
       refuse("RONDO_TUNING would override what is being compared: unset it");
     if (comm.size() == 1)
       refuse("one rank has nothing to tune: start as many as the job will have");
-    const std::int64_t bytes = parse_size("--maxbytes", largest);
-    if (bytes < 16 || bytes > 1 << 30) refuse("--maxbytes must be from 16 to 1G");
-    return bytes;
   });
 
   comm = comm.duplicate(run.options);
