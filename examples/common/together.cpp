@@ -6,10 +6,7 @@
 namespace examples {
 
 std::string text_from(rondo::comm_ref comm, std::string text, int root) {
-  auto length = text.size();
-  rondo::broadcast(comm, length, root);
-  text.resize(length);
-  rondo::broadcast(comm, text, root);
+  rondo::broadcast(comm, rondo::resize_to_fit(text), root);
   return text;
 }
 

@@ -1,6 +1,8 @@
 // The docs' samples of calls, each with what it takes for granted and a check of what it does.
 
 #include <Eigen/Core>
+#include <iostream>
+#include <sstream>
 #include <thread>
 
 #include "rondo/adapters/dlpack.hpp"
@@ -28,15 +30,15 @@ TEST_CASE("the tutorial") {
   // sample: tutorial/uneven-parts
   CHECK((all.size() == 1 && all[0] == 7 && counts == std::vector<std::int64_t>{0, 1}));
 
-  std::vector<double> gradient(5, comm.rank());
-  std::vector<int> layers(3);
-  const auto work_on = [](int& layer) { ++layer; };
   // sample: tutorial/working-meanwhile
   CHECK(gradient[4] == 0.5);
 
-  std::string message;
+  const std::ostringstream printed;
+  std::streambuf* const usual = std::cout.rdbuf(printed.rdbuf());
   // sample: tutorial/when-ranks-disagree
-  CHECK(message.find("rank 1: allreduce(sum) of float32[998] at tutorial.md") != std::string::npos);
+  std::cout.rdbuf(usual);
+  const auto found = printed.str().find("rank 1: allreduce(sum) of float32[998] at tutorial.md");
+  CHECK((found != std::string::npos) == (comm.rank() == 0));
 }
 
 TEST_CASE("communicators and data") {

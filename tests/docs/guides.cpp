@@ -84,9 +84,11 @@ doubles train_sharded(const rondo::mpi::communicator& comm, int epochs, const ch
   // sample: guides/training/sharding-the-optimizer
   const bool resumed = state.resume(path);
   while (data.position().epoch < epochs) {
+    train::weighted_mean loss;
     while (const auto step = data.next()) {
       // sample: guides/training/sharding-the-optimizer-2
     }
+    CHECK(loss.over_ranks(comm).value() > 0);
   }
   if (!resumed) state.save(path);
   return w;

@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <rondo/base/host_device.hpp>
-#include <rondo/data/tensor.hpp>
+#include <rondo/collectives.hpp>
 
 namespace examples {
 

@@ -6,7 +6,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include <rondo/base/host_device.hpp>
+#include <rondo/collectives.hpp>
 
 #include "backend.hpp"
 
