@@ -335,30 +335,14 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*run)(void);
-  } all[] = {SCENARIO(skips_the_last),
-             SCENARIO(skips_on_a_split),
-             SCENARIO(splits_alone),
-             SCENARIO(bad_root),
-             SCENARIO(wrong_request),
-             SCENARIO(wrong_later_request),
-             SCENARIO(wrong_neighbours),
-             SCENARIO(wrong_persistent),
-             SCENARIO(own_handler),
-             SCENARIO(stalls),
-             SCENARIO(late_sender),
-             SCENARIO(sender_finalizes),
-             SCENARIO(late_finalize),
-             SCENARIO(messages),
-             SCENARIO(declined),
-             SCENARIO(device_data),
-             SCENARIO(nothing),
-             SCENARIO(sums),
-             SCENARIO(repeats),
-             SCENARIO(twin_neighbours),
-             SCENARIO(callbacks),
-             SCENARIO(threads),
-             SCENARIO(allocates),
-             SCENARIO(large_counts)};
+  } all[] = {SCENARIO(skips_the_last),   SCENARIO(skips_on_a_split), SCENARIO(splits_alone),
+             SCENARIO(bad_root),         SCENARIO(wrong_request),    SCENARIO(wrong_later_request),
+             SCENARIO(wrong_neighbours), SCENARIO(wrong_persistent), SCENARIO(own_handler),
+             SCENARIO(stalls),           SCENARIO(late_sender),      SCENARIO(sender_finalizes),
+             SCENARIO(late_finalize),    SCENARIO(messages),         SCENARIO(declined),
+             SCENARIO(device_data),      SCENARIO(nothing),          SCENARIO(sums),
+             SCENARIO(repeats),          SCENARIO(twin_neighbours),  SCENARIO(callbacks),
+             SCENARIO(threads),          SCENARIO(allocates),        SCENARIO(large_counts)};
   int level;
   MPI_Init_thread(&argc, &argv,
                   strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &level);
