@@ -28,7 +28,7 @@ struct size_flags {
     if (!list.empty()) return list;
     const std::int64_t high = last.value_or(std::max(first.value_or(usual_first), usual_last));
     std::int64_t low = first.value_or(std::min(usual_first, high));
-    if (low > high) refuse("--minbytes ", low, " is more than --maxbytes ", high);
+    if (low > high) refuse("--minbytes is more than --maxbytes");
     std::vector<std::int64_t> result;
     for (; low <= high; low = low == 0 ? 1 : low * factor) result.push_back(low);
     return result;
