@@ -37,8 +37,8 @@ TEST_CASE("the tutorial") {
   std::streambuf* const usual = std::cout.rdbuf(printed.rdbuf());
   // sample: tutorial/when-ranks-disagree
   std::cout.rdbuf(usual);
-  const auto found = printed.str().find("rank 1: allreduce(sum) of float32[998] at tutorial.md");
-  CHECK((found != std::string::npos) == (comm.rank() == 0));
+  const auto place = printed.str().find("rank 1: allreduce(sum) of float32[998] at tutorial.md");
+  CHECK((place != std::string::npos) == (comm.rank() == 0));
 }
 
 TEST_CASE("communicators and data") {

@@ -47,13 +47,19 @@ TEST_CASE("counts, some waits, a cancel and a call from C") {
 }
 
 /// The loss is half the squared distance from a point whose mean over all samples is (0.5, 2).
-void backward(std::span<const std::int64_t> batch, std::span<const double> w,
-              std::span<double> dw) {
+double backward(std::span<const std::int64_t> batch, std::span<const double> w,
+                std::span<double> dw) {
   std::ranges::fill(dw, 0.0);
+  const auto size = static_cast<double>(batch.size());
+  double loss = 0;
   for (const std::int64_t sample : batch) {
-    dw[0] += (w[0] - static_cast<double>(sample % 2)) / static_cast<double>(batch.size());
-    dw[1] += (w[1] - static_cast<double>(sample % 5)) / static_cast<double>(batch.size());
+    const double first = w[0] - static_cast<double>(sample % 2);
+    const double second = w[1] - static_cast<double>(sample % 5);
+    dw[0] += first / size;
+    dw[1] += second / size;
+    loss += (first * first + second * second) / (2 * size);
   }
+  return loss;
 }
 
 void update(std::span<double> w, std::span<double> velocity, std::span<const double> dw) {
