@@ -75,7 +75,7 @@ class restarts {
     bool placed = false;
 
     rondo::counts counts() const {
-      return rondo::counts{std::vector{rows}, placed ? starts : std::vector<index>{}};
+      return rondo::counts{std::vector<index>(rows), placed ? starts : std::vector<index>{}};
     }
     index first(int rank) const { return starts[to_size(rank)] * width; }
     index count(int rank) const { return rows[to_size(rank)] * width; }
