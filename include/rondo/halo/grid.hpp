@@ -80,7 +80,8 @@ class grid {
     std::vector<box<Dimensions>> boxes(detail::to_size(comm.size()),
                                        is_inside ? own : box<Dimensions>{});
     rondo::allgather(host_side{comm, where}, in_place, boxes, where);
-    made.keep(detail::listed_decomposition{boxes});
+    detail::listed_decomposition listed{boxes};  // nvcc 13.0 mistakes a temporary's type here.
+    made.keep(std::move(listed));
     rondo::agree(comm, made.words(), made.check_cover(boxes), where);
     return made;
   }
