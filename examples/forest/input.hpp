@@ -9,6 +9,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -139,6 +140,17 @@ inline std::vector<std::size_t> labelled_rows(const labelled_file& file, const c
   return rows;
 }
 
+/// Words on the first two texts that differ only as in letter case, or "" if none do.
+inline std::string two_spellings(const std::set<std::string_view>& texts) {
+  std::map<std::string, std::string_view> by_key;
+  for (const std::string_view text : texts) {
+    if (const auto [known, is_new] = by_key.try_emplace(name_key(text), text); !is_new)
+      return fmt::format("{} and {} differ only in case or spacing", shown(known->second),
+                         shown(text));
+  }
+  return {};
+}
+
 /// Takes a seeded share out of `rows`, leaving at least one on each side, and returns it.
 inline std::vector<std::size_t> hold_out(std::vector<std::size_t>& rows,
                                          const forest_flags& flags) {
@@ -224,6 +236,11 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
     test_file = read_test_file(flags, reader, features, is_text, label, literal);
   const labelled_file& test = test_file ? *test_file : input;
 
+  std::set<std::string_view> labels(input.labels.begin(), input.labels.end());
+  labels.insert(test.labels.begin(), test.labels.end());
+  if (const std::string clash = two_spellings(labels); !clash.empty() && !literal)
+    reader.fail("the labels " + clash + "; mend one, or name the label in --text to keep both");
+
   forest_data data;
   std::vector<std::size_t> rows = labelled_rows(input, reader, data.notes);
   if (test_file) {
@@ -255,8 +272,12 @@ inline forest_data read_forest_csv(const forest_flags& flags) {
       data.notes.push_back(column.complaint.substr(0, column.complaint.rfind("; ")) +
                            ", so the column is read as text");
     }
+    const std::vector<std::string_view> texts = column.texts();
+    if (const std::string clash = two_spellings({texts.begin(), texts.end()}); !clash.empty())
+      data.notes.push_back(fmt::format("in column {}, {}, but are two categories",
+                                       reader.title(features[i]), clash));
     data.binning.time([&] {
-      add_categories(data.table, rows_of(column.texts(), rows),
+      add_categories(data.table, rows_of(texts, rows),
                      rows_of(test.columns[i].texts(), data.test_rows));
     });
     text_names += (text_names.empty() ? "" : ", ") + reader.title(features[i]);

@@ -27,6 +27,19 @@ class Csv(ForestTest):
             self.learn(f"x,label\n1,a\n2,{word}\n3,b", flags)
             self.assertIn("3 classes", self.output)
 
+    def test_two_spellings_of_a_label_are_refused_and_of_a_category_noted(self):
+        clean, slip = "x,c,label\n" + ROWS, "x,c,label\n1.5,red,A\n" + ROWS
+        for train, test in [(slip, clean), (clean, slip)]:
+            self.learn(train, "--text label", test)
+            self.assertIn("3 classes" if train is slip else "2 classes", self.output)
+            self.check_refused(
+                "--input train.csv --test test.csv",
+                "'A' and 'a' differ only in case",
+                ranks=1,
+            )
+        self.learn(clean + "1.5,Red,a\n")
+        self.assertIn("column 'c', 'Red' and 'red' differ only in case", self.output)
+
     def test_units_and_totals_are_left_out_and_reported(self):
         for text, warning in [
             ("x,c,label\ncm,name,class\n" + ROWS, "as units, from line 2"),
