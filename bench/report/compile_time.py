@@ -89,9 +89,11 @@ def table(folder: Path) -> Table:
             text += f" ({min(runs):.1f}{EN_DASH}{max(runs):.1f})"
         return [text, marked(ratio(times, side)) if "boost" in times else ""]
 
+    repeats = document["repeats"]
+    method = f"medians of {repeats}, with their range" if repeats > 1 else "one run"
     return Table(
-        f"CPU seconds at `-O2`, with {document['compiler']}: medians of {document['repeats']}, with"
-        " their range. A ratio is Boost.MPI's time over rondo's.",
+        f"CPU seconds at `-O2`, with {document['compiler']}: {method}."
+        " A ratio is Boost.MPI's time over rondo's.",
         ["File", "Boost.MPI", "rondo", "Ratio", "With a separate engine", "Ratio"],
         [
             [
