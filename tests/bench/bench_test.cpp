@@ -131,7 +131,7 @@ TEST_CASE("a bad flag gets one message, and fails every rank", "[flags]") {
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {"--colour", "--colour"},
       {"-b 4X", "unit not recognized"},
-      {"--sizes 8,-1", "--sizes: "},
+      {"--sizes 8,-1", "expected a size"},
       {"--sizes 9999999999G", "expected a size"},
       {"--sizes 8G", "more elements than MPI can count"},
       {"-b 1M -e 1K", "is more than"},
